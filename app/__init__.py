@@ -1,0 +1,1 @@
+"""Ways in: the command line, the web page and HTTP API, and MCP."""

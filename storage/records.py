@@ -1,0 +1,75 @@
+"""The values that pass between reading, storing and answering."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Page:
+    """Text as light Markdown: `#` headings and `|` table rows. `page` counts from 1, or is None."""
+
+    page: int | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Column:
+    """A table's column. `type` is DuckDB's name for it; `note` says what its values are like."""
+
+    name: str
+    type: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A typed table as read from a file. `notes` say what was set aside, such as a totals row."""
+
+    sheet: str | None
+    rows: int
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...]
+    parquet: bytes
+
+
+@dataclass(frozen=True)
+class StoredTable:
+    """A table of the file at `path`, whose rows lie in the Parquet file `file`."""
+
+    path: str
+    sheet: str | None
+    rows: int
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...]
+    file: Path
+
+
+@dataclass(frozen=True)
+class Document:
+    """All that was read from one file. `gaps` name the parts that were not, such as a scanned page."""
+
+    pages: tuple[Page, ...]
+    tables: tuple[Table, ...] = ()
+    gaps: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class File:
+    """A file of the folder. `reason` says why it, or a part of it, is not in the index."""
+
+    path: str
+    digest: str
+    pages: int
+    chunks: int
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A passage that a search found. `heading` is the path of headings above it."""
+
+    path: str
+    page: int | None
+    text: str
+    score: float
+    heading: str = ""
