@@ -1,0 +1,194 @@
+"""Finds the reading order and the table rows among placed pieces of text, from a PDF or from OCR.
+
+The order in which a PDF draws its text is nearly always the order of reading, columns included, so it is
+kept. Geometry overrules it in two cases: cells of one row that were drawn apart, and columns of prose that
+were drawn line by line across the page.
+"""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+SOFT_HYPHEN = "\ufffe"
+NUMBER = re.compile(r"[$€£¥₩₹(\s+−–—-]*(?:\d[\d.,/:\s-]*)?[%)\s]*")
+MARKER = re.compile(
+    r"[•●○◦▪■□‣·*†‡\ue000-\uf8ff]|\(?(?:[a-z]|[ivx]{1,4}|\d{1,2})[.)]|\d{1,2}(?:\.\d{1,2})+\."
+)
+_TALLEST_CELL = 10
+
+
+@dataclass(slots=True, eq=False)
+class Piece:
+    """Words on one baseline with no wide gap between them. `base` grows down the page."""
+
+    text: str
+    left: float
+    right: float
+    base: float
+    size: float
+    bold: bool = False
+
+
+Cell = list[Piece]
+Row = list[Cell]
+
+
+def rows(pieces: list[Piece]) -> list[Row]:
+    """Rows in reading order. A line of prose is a row of one cell; a wrapped cell holds several pieces."""
+    return _rejoin([row for band in _bands(_unweave(pieces)) for row in _resolve(band)])
+
+
+def left(cell: Cell) -> float:
+    return min(piece.left for piece in cell)
+
+
+def right(cell: Cell) -> float:
+    return max(piece.right for piece in cell)
+
+
+def follows(upper: Piece, lower: Piece, leading: float = 1.7) -> bool:
+    """Whether `lower` is the line right under `upper`."""
+    step = (lower.base - upper.base) / max(upper.size, lower.size)
+    return 0.5 < step < leading and lower.left < upper.right and upper.left < lower.right
+
+
+def _is_prose(lines: Cell, least: int = 3) -> bool:
+    """Prose fills a wide column line after line; the cells of a table's column are narrow or ragged."""
+    if len(lines) < least:
+        return False
+    start, width = left(lines), right(lines) - left(lines)
+    full = sum(
+        line.right - start > width * 0.8
+        and line.right - line.left > line.size * 11
+        and not NUMBER.fullmatch(line.text)
+        for line in lines
+    )
+    return full >= (len(lines) - 1) * 0.6
+
+
+def _unweave(pieces: list[Piece]) -> list[Piece]:
+    """Put columns of prose one after the other where the order runs across them, as OCR's does."""
+    starts = Counter(
+        round(max(a.left, b.left) / 8) * 8 - 6
+        for a, b in pairwise(pieces)
+        if abs(a.base - b.base) < a.size
+        and (a.right < b.left or b.right < a.left)
+        and min(a.right - a.left, b.right - b.left) > a.size * 11
+    )
+    for gutter in sorted(start for start, count in starts.most_common(4) if count >= 3):
+        ordered: list[Piece] = []
+        for _, group in groupby(pieces, lambda piece, x=gutter: piece.left < x < piece.right):
+            run = list(group)
+            before, after = [p for p in run if p.left < gutter], [p for p in run if p.left >= gutter]
+            if _has_prose(before) and _has_prose(after):
+                run = before + after
+            ordered += run
+        pieces = ordered
+    return pieces
+
+
+def _has_prose(pieces: list[Piece]) -> bool:
+    """Whether most of the pieces are long lines that run on from the line above, in mid-sentence."""
+    wide = [piece for piece in pieces if piece.right - piece.left > piece.size * 11]
+    running = sum(not piece.text[0].isupper() and piece.text[0].isalpha() for piece in wide)
+    return len(wide) >= max(5, len(pieces) * 0.6) and running >= len(wide) * 0.5
+
+
+def _bands(pieces: list[Piece]) -> list[Row]:
+    """Group pieces that are drawn in turn into stacks that stand side by side."""
+    bands: list[Row] = []
+    for at, piece in enumerate(pieces):
+        band = bands[-1] if bands else []
+        if len(band) > 1 and follows(band[-1][-1], piece) and piece.left > right(band[-2]):
+            band[-1].append(piece)
+        elif len(band) > 1 and _is_beside(band, pieces[at : at + _TALLEST_CELL]):
+            band.append([piece])
+        elif (stack := _stack_before(bands, piece)) and _is_beside([stack], pieces[at : at + 4]):
+            bands[-len(stack) :] = [[stack, [piece]]]
+        else:
+            bands.append([[piece]])
+    return bands
+
+
+def _is_beside(band: Row, coming: list[Piece]) -> bool:
+    """Whether the next piece starts another cell of this band. A tall cell may start above the others."""
+    top = bottom = coming[0]
+    edge, reach = right(band[-1]) - top.size, top.size * 0.8
+    if top.left <= edge:
+        return False
+    for piece in coming[1:]:
+        if piece.left <= edge or not follows(bottom, piece):
+            break
+        bottom = piece
+    return any(c[0].base - reach < bottom.base and top.base < c[-1].base + reach for c in (band[0], band[-1]))
+
+
+def _stack_before(bands: list[Row], piece: Piece) -> Cell:
+    """The lines just drawn that make the first cell of a row whose second cell starts with this piece."""
+    stack: Cell = []
+    for band in reversed(bands[-_TALLEST_CELL:]):
+        line = band[0][0]
+        if len(band) > 1 or line.right > piece.left or (stack and not follows(line, stack[0])):
+            break
+        # Cells are set against the top, the middle or the bottom of their row.
+        below = stack[-1].base - piece.base if stack else 0
+        if piece.base - line.base > below + piece.size * 0.8:
+            break
+        stack.insert(0, line)
+    return stack
+
+
+def _resolve(band: Row) -> list[Row]:
+    """A band is one row with wrapped cells, or else whole columns, which fall apart into lines."""
+    heights = [len(cell) for cell in band]
+    if max(heights) == 1:
+        return [band]
+    figures = any(sum(bool(NUMBER.fullmatch(line.text)) for line in cell) > 1 for cell in band)
+    if figures or max(heights) > _TALLEST_CELL or min(heights) == max(heights) > 2:
+        return [[[line]] for cell in band for line in cell]
+    if len(band) == 2 and all(map(_is_prose, band)):
+        return [[[line]] for cell in band for line in cell]
+    return [band]
+
+
+def _rejoin(found: list[Row]) -> list[Row]:
+    """Bring together the cells of a row that were drawn apart, as when a table is drawn column by column."""
+    stacks: list[Cell] = []
+    for row in found:
+        if len(row) == 1 and stacks and follows(stacks[-1][-1], row[0][0]):
+            stacks[-1].append(row[0][0])
+        elif len(row) == 1:
+            stacks.append([row[0][0]])
+    prose = [stack for stack in stacks if _is_prose(stack)]
+    taken = {line for stack in prose for line in stack}
+    edges = [edge for stack in prose for edge in (left(stack) - 1, right(stack) + 1)]
+    bases: list[float] = []
+    placed: list[Row] = []
+    joined: list[Row] = []
+    for row in found:
+        first = row[0][0]
+        if first in taken or any(len(cell) > 1 for cell in row):
+            joined.append(row)
+            continue
+        reach = first.size * 0.3
+        near = placed[bisect_left(bases, first.base - reach) : bisect_left(bases, first.base + reach)]
+        if home := next((other for other in near[:4] if _fits(other, row, edges)), None):
+            home += row
+            home.sort(key=lambda cell: cell[0].left)
+        else:
+            at = bisect_left(bases, first.base)
+            bases.insert(at, first.base)
+            placed.insert(at, row)
+            joined.append(row)
+    return joined
+
+
+def _fits(home: Row, row: Row, edges: list[float]) -> bool:
+    """Two parts of a line are one row, unless the edge of a column of prose runs between them."""
+    a, b = sorted((home, row), key=lambda part: part[0][0].left)
+    end, start = a[-1][0], b[0][0]
+    if not 0.7 < end.size / start.size < 1.4 or start.left - a[0][0].left < start.size:
+        return False
+    return not any(end.right <= edge <= start.left for edge in edges)
