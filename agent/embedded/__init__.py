@@ -1,0 +1,5 @@
+"""The model that runs when no endpoint is set, and all that is special to a small model."""
+
+from .server import Server, serve
+
+__all__ = ["Server", "serve"]
