@@ -1,6 +1,7 @@
 """The index of a folder: its catalog, vectors, keywords and tables."""
 
 from .errors import AskdirError, Unreadable
+from .index import Index, forget
 from .records import Column, Document, File, Hit, Page, StoredTable, Table
 from .rows import Rows
 from .settings import Settings, load_settings
@@ -11,11 +12,13 @@ __all__ = [
     "Document",
     "File",
     "Hit",
+    "Index",
     "Page",
     "Rows",
     "Settings",
     "StoredTable",
     "Table",
     "Unreadable",
+    "forget",
     "load_settings",
 ]

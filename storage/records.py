@@ -1,5 +1,6 @@
 """The values that pass between reading, storing and answering."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +63,28 @@ class File:
     pages: int
     chunks: int
     reason: str | None
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A stretch of a page: its chunks, joined, give the page back.
+
+    `heading` is the path of headings above it, and `header` the header row of a table that began earlier.
+    """
+
+    page: int | None
+    heading: str
+    header: str
+    text: str
+
+    @property
+    def in_context(self) -> str:
+        """The text that is encoded and matched."""
+        return f"{self.heading}\n{self.header}{self.text}".strip()
+
+    @property
+    def key(self) -> bytes:
+        return hashlib.sha256(self.in_context.encode()).digest()[:16]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,91 @@
+"""BM25 over chunks and over whole files, on tantivy."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+
+import tantivy
+from tantivy import Occur, Query
+
+from .records import Chunk
+from .terms import expand, tokens
+
+WRITER_BYTES = 64_000_000
+
+
+@lru_cache(maxsize=100_000)
+def _masked(term: str) -> str:
+    # tantivy keeps a deleted document's terms until its segment is merged, so it is given hashes, in no order.
+    return hashlib.blake2b(term.encode(), digest_size=6).hexdigest()
+
+
+@lru_cache(maxsize=100_000)
+def _masked_token(token: str) -> str:
+    return " ".join(map(_masked, expand(token)))
+
+
+def _bag(text: str) -> str:
+    return " ".join(map(_masked_token, tokens(text)))
+
+
+class Scorer:
+    """One tantivy index, whose documents each have an id and belong to a file."""
+
+    def __init__(self, directory: Path) -> None:
+        builder = tantivy.SchemaBuilder()
+        builder.add_integer_field("id", fast=True)
+        builder.add_integer_field("file", indexed=True)
+        builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+        self._schema = builder.build()
+        directory.mkdir(parents=True, exist_ok=True)
+        self.index = tantivy.Index(self._schema, str(directory))
+        self.index.config_reader("manual")
+
+    def best(self, terms: Sequence[str], files: Sequence[int] | None, limit: int) -> dict[int, float]:
+        """The ids that match best, with their scores, best first."""
+        clauses = [
+            (Occur.Should, Query.term_query(self._schema, "terms", _masked(term), index_option="freq"))
+            for term in Counter(terms)
+        ]
+        query = Query.boolean_query(clauses)
+        if files is not None:
+            within = Query.const_score_query(Query.term_set_query(self._schema, "file", files), 0)
+            query = Query.boolean_query([(Occur.Must, query), (Occur.Must, within)])
+        searcher = self.index.searcher()
+        hits = searcher.search(query, limit, count=False).hits
+        ids = searcher.fast_field_values("id", [address for _, address in hits])
+        return {int(id or 0): score for id, (score, _) in zip(ids, hits, strict=True)}
+
+
+class Keywords:
+    def __init__(self, directory: Path) -> None:
+        self.chunks = Scorer(directory / "chunks")
+        self.files = Scorer(directory / "files")
+
+    def update(self, gone: Iterable[int], new: Iterable[tuple[int, str, Iterable[tuple[int, Chunk]]]]) -> None:
+        """Remove the files with the ids in `gone`, and add the `new` ones under their names."""
+        writers = by_chunk, by_file = [part.index.writer(WRITER_BYTES, 1) for part in (self.chunks, self.files)]
+        for file in gone:
+            for writer in writers:
+                writer.delete_documents_by_term("file", file)
+        for file, path, chunks in new:
+            name = _bag(str(PurePosixPath(path).with_suffix("")))
+            whole = _document(file, file, name)
+            for id, chunk in chunks:
+                bag = _bag(chunk.in_context)
+                by_chunk.add_document(_document(id, file, f"{name} {bag}"))
+                whole.add_text("terms", bag)
+            by_file.add_document(whole)
+        for writer in writers:
+            writer.commit()
+            writer.wait_merging_threads()
+
+
+def _document(id: int, file: int, bag: str) -> tantivy.Document:
+    document = tantivy.Document()
+    document.add_integer("id", id)
+    document.add_integer("file", file)
+    document.add_text("terms", bag)
+    return document

@@ -1,0 +1,156 @@
+"""A folder's catalog and search indexes, kept in step across threads, processes and crashes."""
+
+import contextlib
+import shutil
+import sqlite3
+import sys
+import threading
+import uuid
+from collections.abc import Generator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .catalog import Catalog
+from .errors import AskdirError
+from .layout import flush
+
+if TYPE_CHECKING:
+    from .keywords import Keywords
+    from .vectors import VectorStore
+
+# Raise this when terms or the indexes' layout change: older indexes are then rebuilt from the catalog.
+BUILD_PREFIX = "askdir-1-"
+# Neither index frees the space of what is deleted, and BM25 goes on counting it. Past this share they are rebuilt;
+# small ones always are, which costs less than a second.
+MOST_STALE = 0.2
+ALWAYS_REBUILT_CHUNKS = 500
+SPARE_BYTES = 8_000_000
+
+
+@cache
+def store_at(directory: Path) -> "Store":
+    """One store for each directory, since Chroma shares one open copy of an index in a process."""
+    return Store(directory)
+
+
+class Store:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.catalog = Catalog(directory)
+        self._threads = threading.Lock()
+        self._open: tuple[VectorStore, Keywords] | None = None
+        self._open_generation = ""
+
+    @contextlib.contextmanager
+    def locked(self) -> Generator[None]:
+        """Hold the store alone. Two Chroma writers, or a reader during a flush, damage or misread it."""
+        from filelock import FileLock, Timeout
+
+        with self._threads:
+            try:
+                db = self.catalog.db
+                lock = FileLock(self.directory / "lock", mode=0o600)
+                try:
+                    lock.acquire(timeout=2, poll_interval=0.005)
+                except Timeout:
+                    print("Waiting for another askdir process to finish with this folder.", file=sys.stderr)
+                    lock.acquire()
+                try:
+                    yield
+                finally:
+                    db.rollback()
+                    lock.release()
+            except sqlite3.OperationalError as error:
+                raise self._unwritable(error) from error
+            except sqlite3.DatabaseError as error:
+                raise AskdirError(
+                    f"The catalog in {self.directory} is damaged: {error}. Delete catalog.sqlite there and run again."
+                ) from error
+
+    def indexes(self) -> "tuple[VectorStore, Keywords]":
+        """The search indexes as of now. The caller holds the lock."""
+        self.publish()
+        if self._open is None or self._open_generation != self.catalog.get("generation"):
+            self._close()
+            self._open = self._open_build(create=False)
+            self._open_generation = self.catalog.get("generation")
+        return self._open
+
+    def publish(self) -> None:
+        """Bring the search indexes up to the catalog. The caller holds the lock."""
+        catalog = self.catalog
+        build = catalog.get("build")
+        # Opening a half-flushed HNSW index can fill the disk (chroma-core/chroma#7510), so rebuild without opening it.
+        sound = not catalog.get("dirty") and build.startswith(BUILD_PREFIX) and (self.directory / build).is_dir()
+        if sound and not catalog.has_changes():
+            return
+        self._close()
+        chunks, gone = catalog.chunk_count(), catalog.changed("old vector")
+        stale = int(catalog.get("stale") or 0) + len(gone) + len(catalog.changed("old file"))
+        rebuild = not sound or (stale > 0 and (chunks < ALWAYS_REBUILT_CHUNKS or stale > MOST_STALE * chunks))
+        catalog.set(dirty="yes")
+        catalog.commit()
+        if rebuild:
+            self.drop_indexes()
+            catalog.set(build=BUILD_PREFIX + uuid.uuid4().hex, build_url=catalog.get("chroma_url"))
+            catalog.commit()
+        try:
+            self._write(chunks, [] if rebuild else gone, rebuild=rebuild)
+        except (AskdirError, sqlite3.Error):
+            raise
+        except Exception as error:
+            raise self._unwritable(error) from error
+        catalog.clear_changes()
+        catalog.set(dirty="", stale=0 if rebuild else stale, generation=uuid.uuid4().hex)
+        catalog.commit()
+
+    def drop_indexes(self) -> None:
+        self._close()
+        for old in self.directory.glob("askdir-*"):
+            shutil.rmtree(old)
+        if url := self.catalog.get("build_url"):
+            from .vectors import drop_collection
+
+            try:
+                drop_collection(url, self.catalog.get("build"))
+            except AskdirError:
+                print(
+                    f"{url} does not answer; its collection {self.catalog.get('build')} is left.",
+                    file=sys.stderr,
+                )
+
+    def _write(self, chunks: int, gone: list[int], *, rebuild: bool) -> None:
+        from .vectors import MOST_IN_A_BATCH
+
+        catalog = self.catalog
+        # Chroma's write-ahead log never shrinks below its largest batch.
+        batch = min(max(chunks // 20, 100), MOST_IN_A_BATCH)
+        vectors, keywords = self._open_build(create=rebuild)
+        with contextlib.closing(vectors):
+            keywords.update([] if rebuild else catalog.changed("old file"), catalog.new_files(everything=rebuild))
+            vectors.update(gone, catalog.new_vectors(batch, everything=rebuild))
+        for file in (self.directory / catalog.get("build") / "vectors").rglob("*.*"):
+            flush(file)
+        # hnswlib does not check its writes, so a disk that is full now may have cut one short.
+        if shutil.disk_usage(self.directory).free < SPARE_BYTES:
+            raise self._unwritable("the disk is full")
+
+    def _open_build(self, *, create: bool) -> "tuple[VectorStore, Keywords]":
+        from .keywords import Keywords
+        from .vectors import VectorStore
+
+        build = self.directory / self.catalog.get("build")
+        keywords = Keywords(build / "keywords")
+        return VectorStore(build / "vectors", self.catalog.get("build_url"), build.name, create=create), keywords
+
+    def _close(self) -> None:
+        if self._open:
+            (vectors, _), self._open = self._open, None
+            vectors.close()
+
+    def _unwritable(self, cause: object) -> AskdirError:
+        return AskdirError(
+            f"The index in {self.directory} could not be written: {str(cause).strip().splitlines()[0]}. "
+            "Free some disk space and run again; the work so far is kept."
+        )
