@@ -8,14 +8,12 @@ were drawn line by line across the page.
 import re
 from bisect import bisect_left
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 SOFT_HYPHEN = "\ufffe"
 NUMBER = re.compile(r"[$€£¥₩₹(\s+−–—-]*(?:\d[\d.,/:\s-]*)?[%)\s]*")
-MARKER = re.compile(
-    r"[•●○◦▪■□‣·*†‡\ue000-\uf8ff]|\(?(?:[a-z]|[ivx]{1,4}|\d{1,2})[.)]|\d{1,2}(?:\.\d{1,2})+\."
-)
+MARKER = re.compile(r"[•●○◦▪■□‣·*†‡\ue000-\uf8ff]|\(?(?:[a-z]|[ivx]{1,4}|\d{1,2})[.)]|\d{1,2}(?:\.\d{1,2})+\.")
 _TALLEST_CELL = 10
 
 
@@ -37,7 +35,8 @@ Row = list[Cell]
 
 def rows(pieces: list[Piece]) -> list[Row]:
     """Rows in reading order. A line of prose is a row of one cell; a wrapped cell holds several pieces."""
-    return _rejoin([row for band in _bands(_unweave(pieces)) for row in _resolve(band)])
+    found = [row for band in _bands(_unweave(pieces)) for row in _resolve(band)]
+    return _rejoin([_unstretch(row, found[max(n - 2, 0) : n + 3]) for n, row in enumerate(found)])
 
 
 def left(cell: Cell) -> float:
@@ -60,9 +59,7 @@ def _is_prose(lines: Cell, least: int = 3) -> bool:
         return False
     start, width = left(lines), right(lines) - left(lines)
     full = sum(
-        line.right - start > width * 0.8
-        and line.right - line.left > line.size * 11
-        and not NUMBER.fullmatch(line.text)
+        line.right - start > width * 0.8 and line.right - line.left > line.size * 11 and not NUMBER.fullmatch(line.text)
         for line in lines
     )
     return full >= (len(lines) - 1) * 0.6
@@ -151,6 +148,20 @@ def _resolve(band: Row) -> list[Row]:
     if len(band) == 2 and all(map(_is_prose, band)):
         return [[[line]] for cell in band for line in cell]
     return [band]
+
+
+def _unstretch(row: Row, neighbours: list[Row]) -> Row:
+    """A justified line with few words has gaps as wide as a table's, but ends where the lines near it do."""
+    first, last = row[0][0], row[-1][0]
+    if len(row) == 1 or any(len(cell) > 1 for cell in row):
+        return row
+    if any(b[0].left - a[0].right > first.size * 2.5 for a, b in pairwise(row)):
+        return row
+    if not any(len(near) == 1 and abs(near[0][0].right - last.right) < 1.5 for near in neighbours):
+        return row
+    if sum(bool(NUMBER.fullmatch(cell[0].text)) for cell in row) > 1:
+        return row
+    return [[replace(first, text=" ".join(cell[0].text for cell in row), right=last.right)]]
 
 
 def _rejoin(found: list[Row]) -> list[Row]:

@@ -11,12 +11,11 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from .layout import MARKER, NUMBER, SOFT_HYPHEN, Piece
+from .markdown import CLOSERS, CURRENCIES
 
 # pdfium joins the halves of a hyphenated word around this mark, although they lie on two lines.
 _WORD = re.compile(rf"[^\s\x00{SOFT_HYPHEN}]+{SOFT_HYPHEN}?|\n")
 _BOLD = re.compile(rb"bold|black|heavy|demi|medi$|cmbx|sfbx", re.IGNORECASE)
-_CURRENCY = frozenset("$€£¥₩₹")
-_CLOSERS = frozenset([")", "%", ")%", "%)"])
 
 
 class Glyphs:
@@ -91,13 +90,11 @@ def pieces(glyphs: Glyphs) -> dict[int, list[Piece]]:
         if piece and turn == glyphs.turn and abs(base - piece.base) < piece.size * 0.6:
             gap = max(left - piece.right, piece.left - right) / piece.size
             if _continues(piece, last_word, word, gap, in_row):
-                raised = (
-                    piece.base - base > piece.size * 0.2 and last_word[-1].isdigit() and word[0].isdigit()
-                )
+                raised = piece.base - base > piece.size * 0.2 and last_word[-1].isdigit() and word[0].isdigit()
                 if word[0].isalpha() and len(piece.text) < 5 and not piece.text[0].isalpha():
                     # The words of a line set its style, not the bullet or the number before them.
                     piece.base, piece.size, piece.bold = base, glyphs.size(first), glyphs.bold(first)
-                piece.text += ("^" if raised else "" if word in _CLOSERS and gap < 0.1 else " ") + word
+                piece.text += ("^" if raised else "" if word in CLOSERS and gap < 0.1 else " ") + word
                 if left < piece.left:
                     piece.left = left
                 if right > piece.right:
@@ -122,9 +119,9 @@ def pieces(glyphs: Glyphs) -> dict[int, list[Piece]]:
 
 def _continues(piece: Piece, last_word: str, word: str, gap: float, in_row: bool) -> bool:
     """Whether a word on the same line belongs to the piece before it, or starts another cell."""
-    if gap < 0.35 or piece.text in _CURRENCY or word in _CLOSERS:
+    if gap < 0.35 or piece.text in CURRENCIES or word in CLOSERS:
         return gap < 12
-    if in_row and (word in _CURRENCY or NUMBER.fullmatch(word)) and NUMBER.fullmatch(piece.text):
+    if in_row and (word in CURRENCIES or NUMBER.fullmatch(word)) and NUMBER.fullmatch(piece.text):
         return False
     if not in_row and piece.text == last_word and MARKER.fullmatch(last_word):
         return gap < 5

@@ -1,21 +1,35 @@
 """Plain text, Markdown, JSON and source code, in any common encoding."""
 
+import json
+import re
 from pathlib import Path
 
 import chardet
 
 from ...storage import Document, Page, Unreadable
 
+_TERMINAL_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
+_EMBEDDED_FILE = re.compile(r"(data:[\w/+.-]+;base64,)[A-Za-z0-9+/=]{100,}")
+_JSON_ESCAPE = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
+
 
 def decode(data: bytes) -> str:
     """The text of these bytes, without a byte order mark. Raises `Unreadable` if they are not text."""
-    encoding = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
+    encoding = chardet.detect(
+        data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) or 1, prefer_superset=True
+    )["encoding"]
     if encoding is None:
-        raise Unreadable(
-            "unsupported: it is not text, or a format that askdir reads. Save it as PDF or text."
-        )
+        raise Unreadable("unsupported: it is not text, nor in a known format. Save it as PDF or as text.")
     return data.decode(encoding, "replace")
 
 
+def without_embedded_files(text: str) -> str:
+    return _EMBEDDED_FILE.sub(r"\1", text)
+
+
 def read(path: Path) -> Document:
-    return Document((Page(None, decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")),))
+    text = without_embedded_files(decode(_TERMINAL_COLOUR.sub(b"", path.read_bytes())))
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson", ".geojson"):
+        # Many programs write every non-ASCII letter as an escape, which no search would match.
+        text = _JSON_ESCAPE.sub(lambda m: m[0] if m[0] == "\\\\" else json.loads(f'"{m[0]}"'), text)
+    return Document((Page(None, text),))

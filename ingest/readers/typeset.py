@@ -75,9 +75,17 @@ def _table_end(page: list[Row], start: int) -> int:
             break
         if len(page[at]) > 1:
             last = at
-        elif first.left < page[last][0][0].right and first.right > page[last][-1][0].left:
+        elif _interrupts(first, page[last]):
             break
-    return last + 1 if last > start or len(page[start]) > 2 else start
+    return last + 1 if last > start or sum(_is_figure(cell[0].text) for cell in page[start]) > 1 else start
+
+
+def _interrupts(line: Piece, row: Row) -> bool:
+    """Whether a line is prose that runs across the columns, or the centred title of the next table."""
+    if line.left < row[0][0].right:
+        return line.right > row[-1][0].left
+    has_figures = any(character.isdigit() for character in row[-1][0].text) and not _YEAR.search(row[-1][0].text)
+    return has_figures and not NUMBER.fullmatch(line.text)
 
 
 def _line(row: Row) -> Piece:
@@ -186,8 +194,7 @@ def _paragraph(lines: Cell, style: _Style) -> str:
     for n, (above, line) in enumerate(pairwise(lines)):
         margin = right([near for near in lines[max(n - 3, 0) : n + 4] if near.left <= above.right])
         parts += [_glue(above.text, line.text) if _wraps(above, line, margin) else "\n", line.text]
-    # A line that happens to start with # must not pass for a heading.
-    return re.sub(r"(?m)^(?=#+ )", r"\\", "".join(parts))
+    return markdown.plain("".join(parts))
 
 
 def _wraps(above: Piece, line: Piece, margin: float) -> bool:
@@ -195,9 +202,7 @@ def _wraps(above: Piece, line: Piece, margin: float) -> bool:
     word = line.text.partition(" ")[0]
     needed = (line.right - line.left) * (len(word) + 2) / len(line.text)
     wide = margin - above.left > above.size * 11
-    return above.text[-1] == SOFT_HYPHEN or (
-        wide and above.right + needed > margin and not MARKER.fullmatch(word)
-    )
+    return above.text[-1] == SOFT_HYPHEN or (wide and above.right + needed > margin and not MARKER.fullmatch(word))
 
 
 def _mend_hyphens(texts: list[str]) -> list[str]:
