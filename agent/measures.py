@@ -1,6 +1,7 @@
 """Measures of a ranked list of hits against a labelled question, the same for any system's hits."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,12 +15,16 @@ from typing import Any
 import tiktoken
 
 from ..storage import Hit
+from .figures import find_figures, held, letters
+from .markers import CITATION
 from .questions import Label, Question
 
 BUDGET = 2048
 PIECE = 12
 FOUND_SHARE = 0.7
+SHARED_RUN = 30
 NDCG_DEPTH = 10
+COUNTS = ("requests", "tool_calls", "prompt_tokens", "completion_tokens", "cost_usd")
 
 
 @dataclass(frozen=True)
@@ -64,12 +69,32 @@ def within(hits: Iterable[Hit], budget: int) -> list[Hit]:
 def found(label: Label, hits: Iterable[Hit]) -> bool:
     """Whether hits from the label's file hold its text; for a label without text, its page, if it has one."""
     in_file = [hit for hit in hits if hit.path == label.path]
-    span = _letters(label.text or "")
+    span = letters(label.text or "")
     if not span:
         return any(label.page in (None, hit.page) for hit in in_file)
-    texts = " ".join(_letters(hit.text) for hit in in_file)
-    pieces = [span[start : start + PIECE] for start in range(max(1, len(span) - PIECE + 1))]
-    return fmean(piece in texts for piece in pieces) >= FOUND_SHARE
+    texts = " ".join(letters(hit.text) for hit in in_file)
+    return fmean(piece in texts for piece in _pieces(span, PIECE)) >= FOUND_SHARE
+
+
+def touches(label: Label, hit: Hit) -> bool:
+    """Whether one passage is on the label's page or, without a page, shares a run of its text."""
+    if label.page or hit.path != label.path:
+        return (hit.path, hit.page) == (label.path, label.page)
+    text = letters(hit.text)
+    return any(piece in text for piece in _pieces(letters(label.text or ""), SHARED_RUN))
+
+
+def holds_answer(text: str, answers: Iterable[str]) -> bool:
+    """Whether the text holds one of the answers: its words in order, or its one figure in any format."""
+    said = _words(CITATION.sub(" ", text))
+    for answer in answers:
+        figures = find_figures(answer)
+        if len(figures) == 1 and letters(figures[0].text) == letters(answer):
+            if held(figures[0], [CITATION.sub(" ", text)], rounded=False):
+                return True
+        elif letters(answer) and _words(answer) in said:
+            return True
+    return False
 
 
 def ndcg(question: Question, hits: Iterable[Hit]) -> float:
@@ -109,18 +134,23 @@ def estimate(measure: str, values: Sequence[float]) -> Estimate:
 
     stats: Any = import_module("scipy.stats")
     low = high = mean = fmean(values)
-    if set(values) <= {0, 1}:
+    if set(values) <= {0, 1} and measure not in COUNTS:
         low, high = stats.binomtest(round(sum(values)), len(values)).proportion_ci(method="wilson")
     elif len(set(values)) > 1:
-        resampled = stats.bootstrap(
-            [values], numpy.mean, n_resamples=2000, method="percentile", batch=100, rng=0
-        )
+        resampled = stats.bootstrap([values], numpy.mean, n_resamples=2000, method="percentile", batch=100, rng=0)
         low, high = resampled.confidence_interval
     return Estimate(measure, mean, float(low), float(high), len(values))
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
+def _pieces(span: str, length: int) -> list[str]:
+    return [span[start : start + length] for start in range(max(1, len(span) - length + 1))]
+
+
+def _words(text: str) -> str:
+    # Chinese, Japanese and Korean characters count as words, since spaces do not part their words or endings.
+    cjk = "\u3040-\u9fff\uac00-\ud7af"
+    words = re.findall(rf"[^\W_{cjk}]+|[{cjk}]", unicodedata.normalize("NFKC", text).casefold())
+    return f" {' '.join([word for word in words if word not in ('a', 'an', 'the')] or words)} "
 
 
 @cache
