@@ -42,9 +42,15 @@ class Writer:
         if (items := block.list) is not None:
             return self._list(items)
         if (table := block.table) is not None:
-            rows = [[self.write(slot.cell.blocks) if slot.cell else "" for slot in row] for row in table.grid]
+            rows = [[self._cell(slot.cell.blocks) if slot.cell else "" for slot in row] for row in table.grid]
             return markdown.grid(rows, table.header_rows)
         return block.text or self.write(block.blocks or [])
+
+    def _cell(self, blocks: list[anydoc.Block]) -> str:
+        # Slides keep even a cell's single word as a list.
+        items = blocks[0].list if len(blocks) == 1 else None
+        lone = items and items.marker == "bullet" and len(items.items) == 1
+        return self.write(items.items[0].blocks if items and lone else blocks)
 
     def _list(self, items: anydoc.List) -> str:
         lines: list[str] = []

@@ -1,5 +1,6 @@
 """Chooses the reader of a file, and gives every reader's results and failures one form."""
 
+import errno
 import re
 from dataclasses import replace
 from functools import cache
@@ -11,7 +12,7 @@ from ...storage import Document, Page, Unreadable
 from .container import LOCKED, identify, identify_export
 
 # Raise this when a change to any reader should make existing indexes read their files again.
-VERSION = 2
+VERSION = 3
 
 # A module of this package, and the suffixes that it reads. Any other file is read if it is text.
 READERS = {
@@ -41,7 +42,9 @@ def read(path: Path) -> Document:
     except (Unreadable, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in a Rust parser is not an Exception.
-        raise Unreadable(_reason(error)) from error
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise  # A full disk is no fault of the file.
+        raise Unreadable(_reason(error, path.suffix.lower() or "document")) from error
     pages = tuple(Page(page.page, _clean(page.text)) for page in document.pages)
     if not document.tables and not any(page.text.strip() for page in pages):
         raise Unreadable("empty: it holds no text.")
@@ -79,15 +82,15 @@ def _reader(path: Path) -> str:
     return _MODULES.get(actual or "") or _MODULES.get(suffix, "text")
 
 
-def _reason(error: BaseException) -> str:
-    cause = " ".join(_clean(str(error)).split())[:160].rstrip(".") or type(error).__name__
+def _reason(error: BaseException, suffix: str) -> str:
     if isinstance(error, PermissionError):
         return "locked: permission to read it was denied. Change its permissions, or close it elsewhere."
     if isinstance(error, MemoryError):
         return "too large: reading it ran out of memory. Split it into smaller files."
-    if re.search(r"(?i)password|encrypted", cause) and not isinstance(error, OSError):
+    if re.search(r"(?i)password|encrypted", str(error)) and not isinstance(error, OSError):
         return LOCKED
-    return f"damaged: it could not be read ({cause}). Open it and save a new copy."
+    # A parser's message may quote the file, so only its type is given.
+    return f"damaged: it is not a whole, valid {suffix} file ({type(error).__name__}). Open it and save a new copy."
 
 
 def _clean(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Web pages: what a browser shows, without scripts, styles and link targets."""
+"""Web pages: what a browser shows, without scripts, styles, menus and link targets."""
 
 import re
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from ...storage import Document, Page
 from . import markdown
 from .text import decode
 
-_UNSEEN = frozenset(["script", "style", "template", "svg", "xml", "ix:header", "annotation", "rp"])
+_UNSEEN = frozenset(["script", "style", "template", "svg", "nav", "xml", "ix:header", "annotation", "rp"])
 _BLOCK = re.compile(
     r"h[1-6]|p|div|li|[uod]l|d[td]|pre|hr|blockquote|section|article|aside|header|footer|main|nav|form|"
     r"figure|figcaption|caption|address|details|summary|fieldset|legend|center|title|body"
@@ -65,6 +65,8 @@ class _Page(HTMLParser):
         return markdown.paragraphs(self._flow.blocks)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in ("body", "main", "article"):
+            self._unseen = ""  # Whatever was left unclosed must not hide the content.
         if self._unseen or tag in _UNSEEN:
             self._unseen = self._unseen or tag
         elif _BLOCK.fullmatch(tag):

@@ -78,7 +78,9 @@ def _message(item: _Item, files: list[tuple[str, bytes]], gaps: list[str], depth
         sent = datetime(1601, 1, 1, tzinfo=UTC) + timedelta(microseconds=ticks // 10)
         fields["Date"] = f"{sent:%Y-%m-%d %H:%M} UTC"
     html = decode(item.binary(_HTML).rstrip(b"\0")) or item.text(_HTML)
-    body = to_markdown(html) or markdown.plain(item.text(_BODY))
+    rich = to_markdown(html)
+    # Outlook keeps a full plain body; only tables read better from the HTML.
+    body = rich if "| --- |" in rich else markdown.plain(item.text(_BODY).strip()) or rich
     if not body and item.binary(_RTF):
         gaps.append("its body is unsupported: it is stored only as compressed RTF. Save it as .eml.")
     texts = [letter(fields, body)]

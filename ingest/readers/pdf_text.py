@@ -22,6 +22,7 @@ class Glyphs:
     """Asks pdfium about single characters. A call costs a microsecond, so only the ends of words are asked."""
 
     def __init__(self, textpage: pdfium.PdfTextPage) -> None:
+        self._owner = textpage  # The raw handle is freed with it.
         self._page = textpage.raw
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
         self._box, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()

@@ -7,7 +7,9 @@ from pathlib import Path
 import chardet
 
 from ...storage import Document, Page, Unreadable
+from . import markdown
 
+_PROSE = ("", ".txt", ".text", ".md", ".markdown", ".mdx", ".rmd", ".qmd")
 _TERMINAL_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 _EMBEDDED_FILE = re.compile(r"(data:[\w/+.-]+;base64,)[A-Za-z0-9+/=]{100,}")
 _JSON_ESCAPE = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
@@ -29,7 +31,11 @@ def without_embedded_files(text: str) -> str:
 
 def read(path: Path) -> Document:
     text = without_embedded_files(decode(_TERMINAL_COLOUR.sub(b"", path.read_bytes())))
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson", ".geojson"):
         # Many programs write every non-ASCII letter as an escape, which no search would match.
         text = _JSON_ESCAPE.sub(lambda m: m[0] if m[0] == "\\\\" else json.loads(f'"{m[0]}"'), text)
+    if path.suffix.lower() not in _PROSE and markdown.plain(text) != text:
+        # In source code and settings, # starts a comment and not a heading.
+        text = markdown.code(text)
     return Document((Page(None, text),))
