@@ -1,0 +1,153 @@
+"""How much labelled evidence askdir, the plain stack and haiku.rag miss, on the same questions."""
+
+import argparse
+import random
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from statistics import fmean
+
+import platformdirs
+from peers.rankings import rankings
+
+from askdir.agent.measures import BUDGET, Estimate, deep_enough, score, summarise
+from askdir.agent.questions import Question, load_questions
+from askdir.storage import Hit
+
+SYSTEMS = {"askdir": "askdir", "plain": "Plain stack", "haiku": "haiku.rag"}
+PARTS = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "all": slice(None)}
+MEASURES = {
+    "missed": "Evidence missed",
+    "labels_missed": "Share of labels missed",
+    "page_missed": "No gold page",
+    "ndcg": "nDCG@10",
+}
+# Its questions are about tables, and are answered by SQL.
+NOT_RETRIEVAL = {"wtq"}
+# Sets that would take the peers most of an hour, and the number of their files that all systems get.
+SAMPLED = {"aws-docs": 300}
+
+
+def sample(labelled: Path, files: int, copy: Path) -> Path:
+    """Copy a set with every relevant file, and others drawn with a fixed seed up to `files` in all."""
+    if not (copy / "questions.jsonl").exists():
+        docs = labelled / "docs"
+        questions = load_questions(labelled / "questions.jsonl")
+        relevant = {docs / label.path for each in questions for label in each.relevant}
+        others = sorted(file for file in docs.rglob("*") if file.is_file() and file not in relevant)
+        for file in [*relevant, *random.Random(0).sample(others, files - len(relevant))]:
+            target = copy / file.relative_to(labelled)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
+        shutil.copyfile(labelled / "questions.jsonl", copy / "questions.jsonl")
+    return copy
+
+
+def askdir_hits(labelled: Path, questions: list[Question], indexes: Path) -> list[Sequence[Hit]]:
+    from askdir.ingest import ingest
+
+    index = ingest(labelled / "docs", storage=str(indexes))
+    return [deep_enough(lambda k, query=each.question: index.search(query, k=k)) for each in questions]
+
+
+def is_english(questions: list[Question]) -> bool:
+    """Enough to tell English from Chinese and Korean, though not from French."""
+    return fmean(letter.isascii() for each in questions for letter in each.question if letter.isalpha()) > 0.9
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(row)} |")
+    print(flush=True)
+
+
+def print_set(results: dict[str, dict[str, Estimate]]) -> None:
+    def cell(each: Estimate) -> str:
+        style = ".3f" if each.measure == "ndcg" else ".1%"
+        return f"{each.mean:{style}} ({each.low:{style}} to {each.high:{style}})"
+
+    measures = [name for name in MEASURES if name in next(iter(results.values()))]
+    rows = ([SYSTEMS[system], *(cell(result[name]) for name in measures)] for system, result in results.items())
+    print_table(["System", *(MEASURES[name] for name in measures)], rows)
+
+
+def print_summary(missed: dict[str, dict[str, float]], english: list[str], systems: list[str]) -> None:
+    def mean(names: list[str]) -> dict[str, float]:
+        return {system: fmean(missed[name][system] for name in names) for system in systems}
+
+    def cells(shares: dict[str, float]) -> list[str]:
+        ratios = [f"{shares['askdir'] / shares[peer]:.2f}" if shares[peer] else "-" for peer in peers]
+        return [f"{shares[system]:.1%}" for system in systems] + ratios
+
+    peers = [system for system in systems if system != "askdir"] if "askdir" in systems else []
+    rows = missed | {f"Mean of {len(missed)} sets": mean(list(missed))}
+    if english:
+        rows[f"Mean of {len(english)} English sets"] = mean(english)
+    header = [
+        "Set",
+        *(SYSTEMS[system] for system in systems),
+        *(f"askdir / {SYSTEMS[peer]}" for peer in peers),
+    ]
+    print(f"### Evidence missed within {BUDGET:,} tokens\n\nA set whose labels have pages counts by page.\n")
+    print_table(header, ([name, *cells(shares)] for name, shares in rows.items()))
+    for peer in peers:
+        worse = [name for name, shares in missed.items() if shares["askdir"] > shares[peer]]
+        print(f"- Sets where askdir misses more than {SYSTEMS[peer]}: {', '.join(worse) or 'none'}.")
+
+
+def compare(args: argparse.Namespace, indexes: Path) -> None:
+    missed: dict[str, dict[str, float]] = {}
+    english: list[str] = []
+    versions = {f"askdir {version('askdir')}"}
+    for name in args.sets:
+        labelled = args.corpora / name
+        if files := SAMPLED.get(name):
+            labelled = sample(labelled, files, args.work / "sets" / name)
+            name = f"{name} ({files} of its files)"
+        questions = load_questions(labelled / "questions.jsonl")[PARTS[args.part]]
+        results: dict[str, dict[str, Estimate]] = {}
+        for system in args.systems:
+            if system == "askdir":
+                hits = askdir_hits(labelled, questions, indexes)
+            else:
+                saved = rankings(system, labelled, args.work / "cache", args.haiku_python)
+                hits = [[Hit(**passage) for passage in saved["passages"][each.id]] for each in questions]
+                versions.add(saved["version"])
+            results[system] = {each.measure: each for each in summarise(map(score, questions, hits))}
+        print(f"### {name}: {len(questions)} questions ({args.part}), with 95% intervals\n")
+        print_set(results)
+        # A PDF's labelled text comes from one extractor and matches no other exactly; its page does.
+        missed[name] = {system: each.get("page_missed", each["missed"]).mean for system, each in results.items()}
+        if is_english(questions):
+            english.append(name)
+    print_summary(missed, english, args.systems)
+    print(f"- Versions: {'; '.join(sorted(versions))}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path, help="a folder of sets, each with docs/ and questions.jsonl")
+    parser.add_argument("--part", choices=PARTS, default="held-out", help="even lines, odd lines (default) or all")
+    parser.add_argument("--sets", nargs="+", metavar="NAME", help="default: every retrieval set")
+    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+    parser.add_argument("--indexes", type=Path, help="keep askdir's indexes in this folder between runs")
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=platformdirs.user_cache_path("askdir-benchmarks"),
+        help="where the peers' rankings and the sampled sets are kept (default: %(default)s)",
+    )
+    parser.add_argument("--haiku-python", type=Path, help="the Python of haiku.rag's environment")
+    args = parser.parse_args()
+    found = sorted({file.parent.name for file in args.corpora.glob("*/questions.jsonl")} - NOT_RETRIEVAL)
+    args.sets = args.sets or found
+    if not args.sets:
+        parser.error(f"{args.corpora} has no subfolder with a questions.jsonl")
+    with tempfile.TemporaryDirectory() as temporary:
+        compare(args, args.indexes or Path(temporary))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The tools that askdir is measured beside."""
