@@ -88,9 +88,8 @@ def main() -> None:
                 print(f"missed in {expected['path']}, {kind}: {text}{reason}")
     print("\n| Format | Files | Pages | Phrases | CPU seconds, imports included |\n|---|---|---|---|---|")
     for suffix, row in sorted(by_suffix.items()):
-        print(
-            f"| {suffix} | {row['files']} | {row['pages']} | {row['found']} of {row['phrases']} | {row['seconds']:.2f} |"
-        )
+        phrases = f"{row['found']} of {row['phrases']}"
+        print(f"| {suffix} | {row['files']} | {row['pages']} | {phrases} | {row['seconds']:.2f} |")
     print()
     for kind in sorted({kind for kind, _ in totals}):
         print(f"{kind}: {totals[kind, True]} of {totals[kind, False]}")

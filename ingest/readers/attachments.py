@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...storage import Document, Page, Unreadable
+from ..walk import _CREDENTIALS  # pyright: ignore[reportPrivateUsage]
 from . import markdown
 from .container import MAX_UNPACKED
 from .dispatch import read
@@ -45,8 +46,10 @@ def attach(document: Document, files: Iterable[tuple[str, bytes]]) -> Document:
             try:
                 inner = _read(name, data)
             except Unreadable as error:
-                failures.append(str(error))
-                gaps.append(f"attachment {name}: {error}")
+                # A photo with no writing in it leaves nothing unread.
+                if not (data and str(error).startswith("empty")):
+                    failures.append(str(error))
+                    gaps.append(f"attachment {name}: {error}")
                 continue
             texts += [markdown.heading(1, f"Attachment: {name}"), *(page.text for page in inner.pages)]
             tables += [replace(table, sheet=f"{name} {table.sheet or ''}".strip()) for table in inner.tables]
@@ -73,6 +76,8 @@ def _passed(allowance: _Allowance) -> str | None:
 
 
 def _read(name: str, data: bytes) -> Document:
+    if _CREDENTIALS.fullmatch(name.strip()):
+        raise Unreadable("left out: its name suggests keys or credentials.")
     # The sender chose the name, so only a plain suffix of it reaches the file system.
     suffix = re.search(r"\.[A-Za-z0-9]{1,8}$", name.strip())
     with tempfile.TemporaryDirectory(prefix="askdir-") as folder:

@@ -14,7 +14,6 @@ _BLOCK = re.compile(
     r"h[1-6]|p|div|li|[uod]l|d[td]|pre|hr|blockquote|section|article|aside|header|footer|main|nav|form|"
     r"figure|figcaption|caption|address|details|summary|fieldset|legend|center|title|body"
 )
-_WIDEST_SPAN = 100
 
 
 @dataclass
@@ -28,9 +27,7 @@ class _Flow:
 @dataclass
 class _Table:
     outside: _Flow
-    rows: list[list[_Flow | None]] = field(default_factory=list[list[_Flow | None]])
-    # For each column, the last row that a cell from above reaches down to.
-    covered: dict[int, int] = field(default_factory=dict[int, int])
+    cells: markdown.Spans[_Flow] = field(default_factory=markdown.Spans[_Flow])
     header: int = 0
 
 
@@ -75,7 +72,7 @@ class _Page(HTMLParser):
             self._end_block()
             self._tables.append(_Table(self._flow))
         elif tag == "tr" and self._tables:
-            self._tables[-1].rows.append([])
+            self._tables[-1].cells.rows.append([])
         elif tag in ("td", "th") and self._tables:
             self._start_cell(self._tables[-1], tag, dict(attrs))
         elif tag == "br":
@@ -112,7 +109,7 @@ class _Page(HTMLParser):
     def _start_block(self, tag: str, attributes: dict[str, str | None]) -> None:
         self._end_block()
         if tag in ("ul", "ol"):
-            self._lists.append(_number(attributes.get("start"), 10**9) if tag == "ol" else None)
+            self._lists.append(_number(attributes.get("start")) if tag == "ol" else None)
         elif tag == "li":
             number = self._lists[-1] if self._lists else None
             self._marker = "  " * min(len(self._lists) - 1, 8) + ("-" if number is None else f"{number}.")
@@ -141,24 +138,20 @@ class _Page(HTMLParser):
     def _start_cell(self, table: _Table, tag: str, attributes: dict[str, str | None]) -> None:
         self._end_block()
         self._flow, self._marker = _Flow(), ""
-        if not table.rows:
-            table.rows.append([])
-        row, number = table.rows[-1], len(table.rows)
-        while table.covered.get(len(row), 0) >= number:
-            row.append(None)
-        for span in range(_number(attributes.get("colspan"), _WIDEST_SPAN)):
-            table.covered[len(row)] = number + _number(attributes.get("rowspan"), _WIDEST_SPAN) - 1
-            row.append(None if span else self._flow)
+        if not table.cells.rows:
+            table.cells.rows.append([])
+        table.cells.add(self._flow, _number(attributes.get("colspan")), _number(attributes.get("rowspan")))
+        row, number = table.cells.rows[-1], len(table.cells.rows)
         if table.header >= number - 1 and len(row) > 1:
             table.header = number if tag == "th" else number - 1
 
     def _end_table(self) -> None:
         self._end_block()
         table = self._tables.pop()
-        rows = [[markdown.paragraphs(cell.blocks) if cell else "" for cell in row] for row in table.rows]
+        rows = [[markdown.paragraphs(cell.blocks) if cell else "" for cell in row] for row in table.cells.rows]
         self._flow = table.outside
         self._flow.blocks.append(markdown.grid(rows, min(table.header, 3)))
 
 
-def _number(value: str | None, most: int) -> int:
-    return min(max(int(value), 1), most) if value and value.isdecimal() and len(value) < 10 else 1
+def _number(value: str | None) -> int:
+    return int(value) if value and value.isdecimal() and len(value) < 10 else 1

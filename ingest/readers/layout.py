@@ -7,9 +7,10 @@ were drawn line by line across the page.
 
 import re
 from bisect import bisect_left
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
+from statistics import median
 
 SOFT_HYPHEN = "\ufffe"
 NUMBER = re.compile(r"[$€£¥₩₹(\s+−–—-]*(?:\d[\d.,/:\s-]*)?[%)\s]*")
@@ -53,28 +54,28 @@ def follows(upper: Piece, lower: Piece, leading: float = 1.7) -> bool:
     return 0.5 < step < leading and lower.left < upper.right and upper.left < lower.right
 
 
-def _is_prose(lines: Cell, least: int = 3) -> bool:
+def _is_wide(piece: Piece) -> bool:
+    return piece.right - piece.left > piece.size * 11
+
+
+def _is_prose(lines: Cell) -> bool:
     """Prose fills a wide column line after line; the cells of a table's column are narrow or ragged."""
-    if len(lines) < least:
+    if len(lines) < 3:
         return False
     start, width = left(lines), right(lines) - left(lines)
     full = sum(
-        line.right - start > width * 0.8 and line.right - line.left > line.size * 11 and not NUMBER.fullmatch(line.text)
-        for line in lines
+        line.right - start > width * 0.8 and _is_wide(line) and not NUMBER.fullmatch(line.text) for line in lines
     )
     return full >= (len(lines) - 1) * 0.6
 
 
 def _unweave(pieces: list[Piece]) -> list[Piece]:
     """Put columns of prose one after the other where the order runs across them, as OCR's does."""
-    starts = Counter(
-        round(max(a.left, b.left) / 8) * 8 - 6
-        for a, b in pairwise(pieces)
-        if abs(a.base - b.base) < a.size
-        and (a.right < b.left or b.right < a.left)
-        and min(a.right - a.left, b.right - b.left) > a.size * 11
-    )
-    for gutter in sorted(start for start, count in starts.most_common(4) if count >= 3):
+    gaps: defaultdict[int, list[float]] = defaultdict(list)
+    for a, b in pairwise(pieces):
+        if abs(a.base - b.base) < a.size and a.right < b.left and _is_wide(a) and _is_wide(b):
+            gaps[round(b.left / b.size / 4)].append(max((a.right + b.left) / 2, b.left - b.size))
+    for gutter in sorted(median(found) for found in sorted(gaps.values(), key=len)[-4:] if len(found) >= 3):
         ordered: list[Piece] = []
         for _, group in groupby(pieces, lambda piece, x=gutter: piece.left < x < piece.right):
             run = list(group)
@@ -88,7 +89,7 @@ def _unweave(pieces: list[Piece]) -> list[Piece]:
 
 def _has_prose(pieces: list[Piece]) -> bool:
     """Whether most of the pieces are long lines that run on from the line above, in mid-sentence."""
-    wide = [piece for piece in pieces if piece.right - piece.left > piece.size * 11]
+    wide = [piece for piece in pieces if _is_wide(piece)]
     running = sum(not piece.text[0].isupper() and piece.text[0].isalpha() for piece in wide)
     return len(wide) >= max(5, len(pieces) * 0.6) and running >= len(wide) * 0.5
 

@@ -3,11 +3,31 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
+from typing import Generic, TypeVar
+
+Cell = TypeVar("Cell")
 
 CURRENCIES = frozenset("$€£¥₩₹")
 CLOSERS = frozenset([")", "%", ")%", "%)"])
+_WIDEST_SPAN = 100
 _MARKUP = re.compile(r"(?m)^(?:\| --- )+\|\n|^#+ |^```$|^\| ")
 _FALSE_HEADING = re.compile(r"(?m)^(?=#+ )")
+
+
+class Spans(Generic[Cell]):
+    """Places cells in rows. The further positions that a merged cell covers hold None."""
+
+    def __init__(self) -> None:
+        self.rows: list[list[Cell | None]] = []
+        self._covered_until: dict[int, int] = {}
+
+    def add(self, cell: Cell, columns: int, rows: int) -> None:
+        row, number = self.rows[-1], len(self.rows)
+        while self._covered_until.get(len(row), 0) >= number:
+            row.append(None)
+        for span in range(min(max(columns, 1), _WIDEST_SPAN)):
+            self._covered_until[len(row)] = number + rows - 1
+            row.append(None if span else cell)
 
 
 def plain(text: str) -> str:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from functools import cache
 from importlib.util import find_spec
 from statistics import median
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...storage import Unreadable
 from . import layout
-from .layout import Piece, Row
+from .layout import SOFT_HYPHEN, Piece, Row
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -34,13 +35,15 @@ def require() -> None:
 def recognise(image: Image) -> tuple[list[Row], bool]:
     """The rows that could be read, and whether they are all the text in the picture."""
     import numpy as np
-    from rapidocr.main import RapidOCRError
 
     engine = _engine()
     # The engine's one-call form drops lines that it cannot read without a word, so its stages are run here.
-    try:
-        crops, found = engine.detect_and_crop(*engine.preprocess_img(np.asarray(image.convert("RGB"))[..., ::-1]))
-    except RapidOCRError:
+    pixels = np.asarray(image.convert("RGB"))[..., ::-1]
+    crops, corners = _detect(pixels)
+    if sum(abs(d - a) - abs(b - a) for a, b, _, d in corners) > 0:
+        # The lines run down the picture. Turning only their crops would miss short ones, such as "8.9".
+        crops, corners = _detect(np.rot90(pixels).copy())
+    if not crops:
         return [], True
     lengths = [crop.shape[1] / crop.shape[0] for crop in crops]
     # Its test for upside-down text errs on single lines, so the longest lines decide for the page.
@@ -48,7 +51,7 @@ def recognise(image: Image) -> tuple[list[Row], bool]:
     labels = engine.cls_and_rotate([crops[n] for n in longest])[1].cls_res
     flipped = sum(score * (1 if label == "180" else -1) for label, score in labels) > 0
     result = engine.recognize_txt([np.rot90(crop, 2) for crop in crops] if flipped else crops)
-    boxes = _upright([[complex(x, y) for x, y in box] for box in found.boxes], flipped)
+    boxes = _upright(corners, flipped)
     pieces: list[Piece] = []
     missed = 0.0
     size = median(bottom - top for _, top, _, bottom in boxes) * 0.8
@@ -57,17 +60,27 @@ def recognise(image: Image) -> tuple[list[Row], bool]:
         if score < 0.8 or len(text.strip()) < max(length * 0.6, 0.5):
             missed += length
         else:
-            pieces.append(Piece(text.strip(), start + size / 4, end - size / 4, (top + bottom) / 2, size))
+            text = re.sub(r"(?<=[^\W\d])-$", SOFT_HYPHEN, text.strip())
+            pieces.append(Piece(text, start + size / 4, end - size / 4, (top + bottom) / 2, size))
     if missed > sum(lengths) / 2:
         return [], sum(lengths) < 10
     return layout.rows(_line_by_line(pieces)), missed < max(sum(lengths) / 10, 10)
 
 
+def _detect(pixels: Any) -> tuple[list[Any], list[list[complex]]]:
+    """The picture of each line of text, and its corners, clockwise from the top left."""
+    from rapidocr.main import RapidOCRError
+
+    try:
+        crops, found = _engine().detect_and_crop(*_engine().preprocess_img(pixels))
+    except RapidOCRError:
+        return [], []
+    return crops, [[complex(x, y) for x, y in box] for box in found.boxes]
+
+
 def _upright(boxes: list[list[complex]], flipped: bool) -> list[tuple[float, float, float, float]]:
-    """Each box as left, top, right and bottom, once the page is turned and its slant is undone."""
-    sides = [(b - a, d - a) for a, b, _, d in boxes]
-    sideways = sum(abs(down) - abs(across) for across, down in sides) > 0
-    lines = sorted((down if sideways else across for across, down in sides), key=abs)[-12:]
+    """Each box as left, top, right and bottom, once the page is the right way up and its slant is undone."""
+    lines = sorted((b - a for a, b, _, _ in boxes), key=abs)[-12:]
     angle = median(math.atan2(line.imag, line.real) for line in lines) + math.pi * flipped
     turned = [[corner * complex(math.cos(angle), -math.sin(angle)) for corner in box] for box in boxes]
     return [

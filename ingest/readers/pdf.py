@@ -18,7 +18,7 @@ from .attachments import attach
 from .container import LOCKED
 from .layout import Row
 from .pdf_fields import fill_in
-from .pdf_text import Glyphs, pieces
+from .pdf_text import Glyphs, directions
 from .typeset import typeset
 
 # A scan often carries a little real text: a stamp, a page number or the scanner's name.
@@ -67,15 +67,15 @@ def _open(path: Path) -> pdfium.PdfDocument:
 
 
 def _page(page: pdfium.PdfPage) -> tuple[list[Row], list[str], str | None]:
-    """The page's rows, its comments, and the reason if some of it was not read."""
+    """The page's rows, the text that follows them, and the reason if some of it was not read."""
     glyphs = Glyphs(page.get_textpage())
     length = len(glyphs.text.strip())
     # A font with no map to Unicode shows letters but yields other codes.
     garbled = len(_UNMAPPED.findall(glyphs.text)) > length * 0.3
-    directions = {} if garbled else pieces(glyphs)
-    turns = sorted(directions, key=lambda turn: -sum(len(piece.text) for piece in directions[turn])) or [0]
-    notes = fill_in(page, directions.get(turns[0], []), turns[0])
-    rows = [row for turn in turns for row in layout.rows(directions.get(turn, []))]
+    found = {} if garbled else directions(page, glyphs)
+    turn = next(iter(found), 0)
+    notes = fill_in(page, found.get(turn, []), turn)
+    rows = [row for pieces in found.values() for row in layout.rows(pieces)]
     if not garbled and (length > _STAMP_LENGTH or not _is_picture(page, has_text=length > 0)):
         return rows, notes, None
     try:
@@ -83,7 +83,10 @@ def _page(page: pdfium.PdfPage) -> tuple[list[Row], list[str], str | None]:
     except Unreadable as error:
         return rows, notes, str(error)
     seen, whole = ocr.recognise(page.render(scale=ocr.LONGEST_SIDE / max(page.get_size())).to_pil())
-    return max(rows, seen, key=_length), notes, None if whole else ocr.UNKNOWN_SCRIPT
+    if _length(seen) > _length(rows) * 1.1:
+        # It is typeset alone, since its sizes are in pixels and say nothing about the other pages' headings.
+        rows, notes = [], typeset([seen]) + notes
+    return rows, notes, None if whole else ocr.UNKNOWN_SCRIPT
 
 
 def _length(rows: list[Row]) -> int:

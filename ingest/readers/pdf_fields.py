@@ -52,7 +52,7 @@ def _field(form: Any, annotation: Any, pieces: list[Piece], turn: int) -> str:
             if piece.left < left:
                 return max(left - piece.right, 0) / 4 + (piece.size if kind in _TICKED else 0)
             return piece.left - right if kind in _TICKED else 1e9
-        return top - piece.base + abs(piece.left - left) if piece.base <= top else 1e9
+        return 2 * (top - piece.base + abs(piece.left - left)) if piece.base <= top else 1e9
 
     label = min(pieces, key=distance, default=None)
     if label is None or distance(label) > label.size * 6:

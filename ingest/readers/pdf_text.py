@@ -14,7 +14,7 @@ from .layout import MARKER, NUMBER, SOFT_HYPHEN, Piece
 from .markdown import CLOSERS, CURRENCIES
 
 # pdfium joins the halves of a hyphenated word around this mark, although they lie on two lines.
-_WORD = re.compile(rf"[^\s\x00{SOFT_HYPHEN}]+{SOFT_HYPHEN}?|\n")
+_WORD = re.compile(rf"[^\s\x00{SOFT_HYPHEN}]+{SOFT_HYPHEN}?")
 _BOLD = re.compile(rb"bold|black|heavy|demi|medi$|cmbx|sfbx", re.IGNORECASE)
 
 
@@ -68,20 +68,28 @@ def upright(x: float, y: float, turn: int) -> tuple[float, float]:
     return (x, -y) if turn == 0 else ((-y, -x), (-x, y), (y, x))[turn - 1]
 
 
-def pieces(glyphs: Glyphs) -> dict[int, list[Piece]]:
-    """Runs of words with no wide gap, for each direction of writing on the page."""
+def directions(page: pdfium.PdfPage, glyphs: Glyphs) -> dict[int, list[Piece]]:
+    """The pieces for each direction of writing on the page, the main direction first."""
+    found, shown = _pieces(glyphs), page.get_rotation()
+    for turn in found:
+        # pdfium orders words as if they were upright on the screen, so the page is turned until they are.
+        if (rotation := -turn % 4 * 90) != shown:
+            page.set_rotation(rotation)
+            found[turn] = _pieces(Glyphs(page.get_textpage())).get(turn, found[turn])
+            page.set_rotation(shown)
+    return dict(sorted(found.items(), key=lambda item: -sum(len(piece.text) for piece in item[1])))
+
+
+def _pieces(glyphs: Glyphs) -> dict[int, list[Piece]]:
+    """Runs of words with no wide gap."""
     found: dict[int, list[Piece]] = {}
     piece, last_word, last_index = None, "", 0
-    new_line, in_row = True, False
+    in_row = False
     for match in _WORD.finditer(glyphs.text):
         word = match.group()
-        if word == "\n":
-            new_line = True
-            continue
         first, last = match.start(), match.end() - 1
         turn = glyphs.turn
-        if new_line:
-            glyphs.face(first)
+        glyphs.face(first)
         left, base = glyphs.origin(first)
         right = glyphs.end(last)
         if right < left:
@@ -100,7 +108,7 @@ def pieces(glyphs: Glyphs) -> dict[int, list[Piece]]:
                     piece.left = left
                 if right > piece.right:
                     piece.right = right
-                last_word, last_index, new_line = word, last, False
+                last_word, last_index = word, last
                 continue
             in_row = True
         else:
@@ -114,7 +122,7 @@ def pieces(glyphs: Glyphs) -> dict[int, list[Piece]]:
             word = f"{word[: sample - first]} {word[sample - first :]}".strip()
         piece = Piece(word, left, right, base, glyphs.size(sample), glyphs.bold(sample))
         found.setdefault(glyphs.turn, []).append(piece)
-        last_word, last_index, new_line = word, last, False
+        last_word, last_index = word, last
     return found
 
 

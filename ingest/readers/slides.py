@@ -5,33 +5,91 @@ import re
 import uuid
 import zipfile
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import office_oxide
 
-from ...storage import Document, Page
+from ...storage import Document, Page, Unreadable
 from . import blocks, markdown
 from .container import identify
-from .html import to_markdown
 from .margins import comments, local_name
 
+_PICTURES = "needs OCR: it holds only pictures, which are not read in slides. Save the slides as PDF."
+_FILE_NAME = re.compile(r".*\.\w{3,4}")
 _SLIDE_START = re.compile(rb"<draw:page[\s/>]")
+
+
+Node = dict[str, Any]
 
 
 def read(path: Path) -> Document:
     kind = identify(path)
     if kind == ".odp":
-        texts, gaps = _open_document(path), []
-    else:
-        deck = office_oxide.Document.from_bytes(path.read_bytes(), "ppt" if kind == ".ppt" else "pptx")
-        slides = deck.to_html().split("<hr />")
-        texts = [to_markdown(slide.replace('"speaker-notes">', '"speaker-notes">Notes:')) for slide in slides]
-        gaps = [
-            f"page {n} holds only pictures, which are not read in slides. Save it as PDF for OCR."
-            for n, (slide, text) in enumerate(zip(slides, texts, strict=True), 1)
-            if not text and "<img" in slide
-        ]
-    return Document(tuple(Page(n, text) for n, text in enumerate(texts, 1)), gaps=tuple(gaps))
+        return Document(tuple(Page(n, text) for n, text in enumerate(_open_document(path), 1)))
+    # office-oxide's Markdown and HTML leave out empty slides, which would renumber the rest.
+    deck = office_oxide.Document.from_bytes(path.read_bytes(), "ppt" if kind == ".ppt" else "pptx").to_ir()
+    pages: list[Page] = []
+    pictured: list[int] = []
+    for number, slide in enumerate(deck["sections"], 1):
+        body, notes = _write(slide["elements"]), _write(slide.get("speaker_notes") or [])
+        pages.append(Page(number, markdown.paragraphs([body, f"Notes: {notes}" if notes else ""])))
+        if not body and _has_picture(slide["elements"]):
+            pictured.append(number)
+    if pictured and not any(page.text for page in pages):
+        raise Unreadable(_PICTURES)
+    return Document(tuple(pages), gaps=tuple(f"page {number} {_PICTURES}" for number in pictured))
+
+
+def _write(elements: list[Node]) -> str:
+    return markdown.paragraphs(map(_element, elements))
+
+
+def _element(element: Node) -> str:
+    content: Any = element.get("content") or []
+    match element["type"]:
+        case "heading":
+            return markdown.heading(element["level"], _runs(content))
+        case "paragraph":
+            return markdown.plain(_runs(content).strip())
+        case "code_block":
+            return markdown.code(content)
+        case "list":
+            return _list(element)
+        case "table":
+            return _table(element["rows"])
+        case "image":
+            description = element.get("alt_text") or ""
+            return "" if _FILE_NAME.fullmatch(description) else markdown.plain(description)
+        case _:
+            return _write(content)
+
+
+def _runs(runs: list[Node]) -> str:
+    return "".join("\n" if run["type"] == "line_break" else run.get("text", "") for run in runs)
+
+
+def _list(element: Node) -> str:
+    lines: list[str] = []
+    for number, item in enumerate(element["items"], element.get("start_number") or 1):
+        text = "\n".join(filter(None, [_write(item["content"]), item.get("nested") and _list(item["nested"])]))
+        if text:
+            lines.append(markdown.item(f"{number}." if element.get("ordered") else "-", text))
+    return "\n".join(lines)
+
+
+def _table(rows: list[Node]) -> str:
+    spanned = markdown.Spans[str]()
+    for row in rows:
+        spanned.rows.append([])
+        for cell in row["cells"]:
+            spanned.add(_write(cell["content"]), cell["col_span"], cell["row_span"])
+    return markdown.grid([[cell or "" for cell in row] for row in spanned.rows], 1)
+
+
+def _has_picture(elements: list[Node]) -> bool:
+    boxes = (element["content"] for element in elements if element["type"] == "text_box")
+    return any(element["type"] == "image" for element in elements) or any(map(_has_picture, boxes))
 
 
 def _open_document(path: Path) -> list[str]:

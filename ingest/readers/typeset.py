@@ -69,15 +69,19 @@ def _table_end(page: list[Row], start: int) -> int:
     last = start
     for at in range(start + 1, len(page)):
         first, above = page[at][0][0], page[at - 1]
-        if at - last > 4 or first.base - max(cell[-1].base for cell in above) > first.size * 3.5:
-            break
-        if first.base < above[0][0].base and first.left > max(row[-1][0].right for row in page[start:at]):
+        if at - last > 4 or not _is_near(first, above):
             break
         if len(page[at]) > 1:
             last = at
         elif _interrupts(first, page[last]):
             break
     return last + 1 if last > start or sum(_is_figure(cell[0].text) for cell in page[start]) > 1 else start
+
+
+def _is_near(piece: Piece, row: Row) -> bool:
+    """Some tables are drawn from the bottom up, so the next row may lie above."""
+    top, bottom = min(cell[0].base for cell in row), max(cell[-1].base for cell in row)
+    return max(piece.base - bottom, top - piece.base) < piece.size * 3.5
 
 
 def _interrupts(line: Piece, row: Row) -> bool:
