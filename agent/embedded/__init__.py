@@ -1,5 +1,6 @@
 """The model that runs when no endpoint is set, and all that is special to a small model."""
 
 from .server import Server, serve
+from .steps import next_reply
 
-__all__ = ["Server", "serve"]
+__all__ = ["Server", "next_reply", "serve"]

@@ -56,9 +56,7 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], tokeniz
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
-    )
+    writer.add_token_types([gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens])
     writer.add_token_merges(tokenizer["model"]["merges"])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
@@ -71,9 +69,7 @@ def _tensors(file: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
         header = json.loads(stream.read(int.from_bytes(stream.read(8), "little")))
         header.pop("__metadata__", None)
         start, console = stream.tell(), Console(stderr=True)
-        for name in track(
-            header, "Converting", console=console, transient=True, disable=not console.is_terminal
-        ):
+        for name in track(header, "Converting", console=console, transient=True, disable=not console.is_terminal):
             begin, end = header[name]["data_offsets"]
             stream.seek(start + begin)
             halves = np.frombuffer(stream.read(end - begin), "<u2").reshape(header[name]["shape"])

@@ -69,13 +69,9 @@ def _start(model: str, window: int) -> Server:
             return Server(f"{address}/v1", key, model, window, process)
         process.communicate()
         log.seek(0)
-        errors = [
-            line for line in log.read().decode(errors="replace").splitlines() if "error" in line.lower()
-        ]
+        errors = [line for line in log.read().decode(errors="replace").splitlines() if "error" in line.lower()]
     cause = errors[0].rpartition("error loading model: ")[2] if errors else f"exit code {process.returncode}"
-    raise AskdirError(
-        f"llama.cpp could not load {file}: {cause}. Replace the file, or choose another --model."
-    )
+    raise AskdirError(f"llama.cpp could not load {file}: {cause}. Replace the file, or choose another --model.")
 
 
 def _template(file: Path) -> str:

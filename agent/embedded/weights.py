@@ -78,9 +78,7 @@ def _converted(repo: str, about: str) -> Path:
                     os.fsync(written.fileno())
                 partial.replace(target)
             except OSError as error:
-                raise AskdirError(
-                    f"Could not write {target}: {error}. Free some space there, then retry."
-                ) from None
+                raise AskdirError(f"Could not write {target}: {error}. Free some space there, then retry.") from None
             finally:
                 partial.unlink(missing_ok=True)
     return target

@@ -1,0 +1,154 @@
+"""Where a question's answer may lie. The model takes any tool that it is offered, so code decides what to offer."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+
+from ...storage import Index
+from ...storage.encoder import load_encoder
+from ...storage.layout import FAST_MODEL
+from ...storage.tables import NamedTable
+from ..citations import vouching_text
+from ..records import Proposal, Source
+from ..relevance import topic
+from ..tools import Tool
+from .parts import Part
+
+# Cosines between a question and a tool's description: worth a try, likely, and beyond doubt.
+POSSIBLE, LIKELY, CLEAR = 0.18, 0.33, 0.5
+MOST_TOOLS, BEHIND_THE_BEST = 3, 0.12
+
+_RANKING = re.compile(
+    r"\b(?:average|mean|median|most|least|top|max(?:imum)?|min(?:imum)?|"
+    r"(?:high|low|larg|small|bigg|few|long|short|cheap|earli|lat|old|new)est)\b",
+    re.IGNORECASE,
+)
+AGGREGATE = re.compile(rf"\b(?:how (?:many|much)|number of|count|total|sum)\b|{_RANKING.pattern}", re.IGNORECASE)
+_SUMMARY = re.compile(r"\b(?:summar(?:y|i[sz]e)|overview of)\b|^what is .+ about\W*$", re.IGNORECASE)
+IDENTIFIER = re.compile(r"\b[A-Za-z]+[-_]?\d[\w-]*|#\d+|\S+@\S+")
+_RULE = re.compile(r"\b(?:polic(?:y|ies)|rules?|handbook|allowed|(?:can|may|must|should) (?:i|we))\b", re.IGNORECASE)
+_ARITHMETIC = re.compile(
+    r"\d\s*(?:[+*×÷^]|\s[-/x]\s|%\s*of|percent of|plus|minus|times|divided by|multiplied by)\s*\(?\d", re.IGNORECASE
+)
+_LISTING = re.compile(r"\b(?:what|which|list|many|show)(?: all)?(?: the)? (?:files|documents)\b", re.IGNORECASE)
+
+
+def words(text: str) -> frozenset[str]:
+    """The topic of a text that may hold names from code, such as sum_expenses or sumExpenses."""
+    return topic(re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", text))
+
+
+def tool_text(tool: Tool) -> str:
+    about = [
+        str(each.get("description", "")) for each in tool.schema.get("properties", {}).values() if each is not True
+    ]
+    return " ".join([tool.name.replace("_", " ") + ":", tool.description, *about])
+
+
+def table_words(table: NamedTable, hits: Iterable[Source]) -> frozenset[str]:
+    columns = (f"{column.name} {column.note.removeprefix('values ')}" for column in table.columns)
+    return words(" ".join([table.name, *columns, *(hit.text for hit in hits if hit.path == table.path)]))
+
+
+def settles(part: Part, passages: Sequence[Source]) -> bool:
+    """Whether these passages, which passed the gate, leave no reason to try a tool or a table."""
+    if not passages or _ARITHMETIC.search(part.text):
+        return False
+    if _RULE.search(part.text):
+        return not IDENTIFIER.search(part.text)
+    asked = words(part.text)
+    held = asked & words(vouching_text(passages[0]))
+    # What a document says of a ticket or an order may be out of date.
+    return part.only_asks and len(held) >= 0.75 * len(asked) and not IDENTIFIER.search(part.text)
+
+
+def likeness(part: Part, tools: Sequence[Tool]) -> dict[str, float]:
+    """How close each tool is to the question."""
+    if not tools:
+        return {}
+    encoder = load_encoder(FAST_MODEL, None)
+    texts = [tool_text(tool) for tool in tools]
+    cosines = encoder.encode(texts) @ encoder.encode_query(part.whole)
+    # The encoder does not see that T-105 is of a kind with the T-101 of a description.
+    shapes = _shapes(part.text)
+    return {
+        tool.name: float(cosine) + 0.25 * bool(shapes & _shapes(text))
+        for tool, text, cosine in zip(tools, texts, cosines, strict=True)
+    }
+
+
+def tools_for(part: Part, tools: dict[str, Tool], *, documented: bool) -> list[Tool]:
+    """The few tools to offer. `documented` says that a passage may answer the question as well."""
+    # A question about refunds is no reason to propose one.
+    own = [tool for tool in tools.values() if not tool.builtin and (tool.read_only or _may_act(part, tool))]
+    scores = likeness(part, own)
+    floor = max(LIKELY if documented else POSSIBLE, max(scores.values(), default=0) - BEHIND_THE_BEST)
+    best = sorted((name for name in scores if scores[name] >= floor), key=lambda name: -scores[name])[:MOST_TOOLS]
+    if max(scores.values(), default=0) < CLEAR:
+        best = ["calculate"] if _ARITHMETIC.search(part.text) else best
+        best = ["list_documents"] if _LISTING.search(part.text) else best
+    # In a fixed order, so that llama.cpp's prompt cache serves the next question.
+    return [tool for name, tool in tools.items() if name in best]
+
+
+def tables_for(
+    part: Part, tables: Sequence[NamedTable], hits: Sequence[Source], passages: Sequence[Source]
+) -> list[NamedTable]:
+    """The table that knows more of the question's words than the passages do, and one to join it with."""
+    asked = words(AGGREGATE.sub("", part.whole))
+    found = [hit.path for hit in hits]
+    known = {table.name: asked & table_words(table, hits) for table in tables}
+
+    def fit(table: NamedTable) -> tuple[int, int]:
+        return len(known[table.name]) + len(asked & words(table.name)), -[*found, table.path].index(table.path)
+
+    if not tables:
+        return []
+    best = max(tables, key=fit)
+    held = known[best.name]
+    if passages:
+        wanted = len(held) > len(asked & words(vouching_text(passages[0])))
+    elif AGGREGATE.search(part.whole):
+        wanted = bool(held) or found[:1] == [best.path]
+    else:
+        wanted = bool(held) and (len(held) * 2 > len(asked) or set(found) == {best.path})
+    if not wanted:
+        return []
+    columns = {column.name.lower() for column in best.columns}
+    joinable = [t for t in tables if known[t.name] - held and columns & {c.name.lower() for c in t.columns}]
+    return [best, *sorted(joinable, key=fit)[-1:]]
+
+
+def table_knows_more(
+    part: Part,
+    tables: Sequence[NamedTable],
+    hits: Sequence[Source],
+    proposals: Sequence[Proposal],
+    tools: dict[str, Tool],
+) -> bool:
+    """Whether these calls would pass over a condition, such as "approved" or "largest", that SQL can apply."""
+    if not (tables and AGGREGATE.search(part.text)) or IDENTIFIER.search(part.text):
+        return False
+    called = [tools[proposal.name] for proposal in proposals]
+    covered = words(" ".join([*map(tool_text, called), *(proposal.arguments for proposal in proposals)]))
+    conditions = table_words(tables[0], hits) - words(tables[0].name) | words(" ".join(_RANKING.findall(part.text)))
+    return all(tool.read_only for tool in called) and bool(words(part.text) & conditions - covered)
+
+
+def document_for(part: Part, index: Index, hits: Sequence[Source]) -> str | None:
+    """The file that this part asks to have summarised."""
+    if not _SUMMARY.search(part.text):
+        return None
+    asked = words(part.text)
+    paths = [*(hit.path for hit in hits), *(file.path for file in index.files() if file.chunks)]
+    named = [path for path in paths if (stem := words(PurePosixPath(path).stem)) and stem <= asked]
+    return max(named, key=lambda path: len(words(path) & asked), default=paths[0] if len(set(paths)) == 1 else None)
+
+
+def _may_act(part: Part, tool: Tool) -> bool:
+    # Users forget read_only=True; a tool that is named as a look-up may still be put to them.
+    return not part.only_asks or bool(re.match(r"get|look|find|search|check|read|list|fetch|show", tool.name, re.I))
+
+
+def _shapes(text: str) -> set[str]:
+    return {re.sub(r"\d+", "0", found.upper()) for found in IDENTIFIER.findall(text)}
