@@ -2,13 +2,15 @@
 
 import os
 import tomllib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
 import platformdirs
 
 from .errors import AskdirError
+
+_TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
 def _setting(default: Any, about: str, *, secret: bool = False) -> Any:
@@ -29,32 +31,45 @@ class Settings:
     api_key: str | None = _setting(None, "The endpoint's key.", secret=True)
     temperature: float = _setting(0.2, "The sampling temperature.")
     max_tokens: int = _setting(1024, "Tokens in one reply, at first.")
+    max_tokens_ceiling: int = _setting(16_000, "Tokens in one reply, when it was cut off and is asked for again.")
     context_window: int = _setting(100_000, "Tokens that the model can read.")
+    stream: bool = _setting(True, "Ask for streamed replies.")
+    request_timeout: float = _setting(600.0, "Seconds that the endpoint may stay silent.")
+    max_retries: int = _setting(6, "Retries of a request after a 429, a 5xx or a dropped connection.")
     input_price: float | None = _setting(None, "US dollars per million prompt tokens.")
     output_price: float | None = _setting(None, "US dollars per million completion tokens.")
 
     max_rounds: int = _setting(6, "Rounds of tool calls for one question.")
+    max_calls: int = _setting(16, "Tool calls in one reply.")
+    max_tool_output: int = _setting(16_000, "Characters of one tool result.")
+    max_question_tokens: int = _setting(400_000, "Tokens for one question.")
+    max_conversation_tokens: int = _setting(50_000_000, "Tokens for one conversation.")
+    compact_at: int = _setting(50_000, "Prompt tokens at which the history is shortened.")
     max_cost: float | None = _setting(None, "US dollars for one conversation.")
-    rpm: int = _setting(300, "Requests a minute to one endpoint.")
+    rpm: int = _setting(300, "Requests a minute to one endpoint; 0 for no limit.")
 
     mcp_servers: dict[str, Any] | None = _setting(None, "MCP servers whose tools join the agent.", secret=True)
+
+
+_KINDS: dict[str, Any] = {each.name: (get_args(each.type) or (each.type,))[0] for each in fields(Settings)}
 
 
 def load_settings(config: str | Path | None = None, **given: object) -> Settings:
     """Gather the settings. An argument that is None counts as not given."""
     file = Path(config or platformdirs.user_config_path("askdir") / "config.toml")
     stored = _read(file) if config or file.exists() else {}
-    kinds = {setting.name: setting.type for setting in fields(Settings)}
-    for name in sorted((stored.keys() | given.keys()) - kinds.keys()):
-        place = f" in {file}" if name in stored else ""
-        raise AskdirError(f"{name}{place} is not a setting. The settings are {', '.join(kinds)}.")
-    values: dict[str, Any] = {}
-    for name, kind in kinds.items():
-        layers = (given.get(name), os.environ.get(f"ASKDIR_{name.upper()}") or None, stored.get(name))
-        value = next((layer for layer in layers if layer is not None), None)
-        if value is not None:
-            values[name] = _convert(name, value, (get_args(kind) or (kind,))[0])
-    return Settings(**values)
+    for name in sorted(stored.keys() - _KINDS.keys()):
+        raise AskdirError(f"{name} in {file} is not a setting. The settings are {', '.join(_KINDS)}.")
+    variables = {name: value for name in _KINDS if (value := os.environ.get(f"ASKDIR_{name.upper()}"))}
+    arguments = {name: value for name, value in given.items() if value is not None}
+    return changed(Settings(), **(stored | variables | arguments))
+
+
+def changed(settings: Settings, **given: object) -> Settings:
+    """The settings with these on top. An argument that is None counts as not given."""
+    for name in sorted(given.keys() - _KINDS.keys()):
+        raise AskdirError(f"{name} is not a setting. The settings are {', '.join(_KINDS)}.")
+    return replace(settings, **{name: _convert(name, value) for name, value in given.items() if value is not None})
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -64,12 +79,15 @@ def _read(file: Path) -> dict[str, Any]:
         raise AskdirError(f"The settings file {file} cannot be read: {error}. Mend or remove it.") from None
 
 
-def _convert(name: str, value: Any, kind: Any) -> Any:
+def _convert(name: str, value: Any) -> Any:
+    kind = _KINDS[name]
     try:
+        if kind is bool:
+            return _TRUTH[str(value).lower()]
         converted = kind(str(value) if kind in (int, float) else value)
         if kind in (int, float) and not converted >= 0:
             raise ValueError
-    except (TypeError, ValueError):
-        wanted = {int: "a whole number, 0 or more", float: "a number, 0 or more"}.get(kind, "a TOML table")
-        raise AskdirError(f"The setting {name} must be {wanted}, not {value!r}.") from None
+    except (KeyError, TypeError, ValueError):
+        wanted = {int: "a whole number, 0 or more", float: "a number, 0 or more", bool: "true or false"}
+        raise AskdirError(f"The setting {name} must be {wanted.get(kind, 'a TOML table')}, not {value!r}.") from None
     return converted

@@ -1,0 +1,153 @@
+"""The one way to the model. A request is budgeted, throttled, retried and logged here."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from ..storage import AskdirError
+from .budget import Budget, OverBudget, counted, price
+from .faults import ContextOverflow, Mended, Refused, Transient
+from .records import Event, Json, Notice, Reply, Retract, Text, Usage
+from .replies import Assembly
+from .runlog import RunLog
+from .throttle import take_turn
+from .tokens import prompt_tokens
+from .wire import Wire
+
+if TYPE_CHECKING:
+    from .llm import GuardedLLM
+
+__all__ = ["ContextOverflow", "Meter", "OverBudget"]
+
+FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 0.5, 8.0, 120.0
+EMPTY_RETRIES = 2
+
+
+class Meter:
+    """The requests of one question, within its budget and the conversation's."""
+
+    def __init__(
+        self, llm: "GuardedLLM", log: RunLog | None = None, emit: Callable[[Event], None] = lambda _: None
+    ) -> None:
+        self.llm, self.settings, self.emit = llm, llm.settings, emit
+        self.log = log or RunLog(None, llm.settings, kind="request", question="")
+        self.max_tokens = llm.max_tokens or llm.settings.max_tokens
+        self._budgets = (Budget("question", llm.settings.max_question_tokens), llm.budget)
+        self._spoken = False
+
+    @property
+    def usage(self) -> Usage:
+        return self._budgets[0].usage
+
+    def prompt_size(self, messages: Sequence[Json], tools: Sequence[Json] = ()) -> int:
+        """The estimate, and what it fell short of the endpoint's own count last time."""
+        return prompt_tokens(messages, tools) + self.llm.shortfall
+
+    async def request(
+        self,
+        messages: Sequence[Json],
+        *,
+        tools: Sequence[Json] = (),
+        tool_choice: str | Json | None = None,
+        speak: bool = False,
+        **fields: Any,
+    ) -> Reply:
+        """One reply. `tool_choice` may name a tool; `speak` emits the text; `fields` go into the body."""
+        wire = await self.llm.connect()
+        body = self.llm.body() | {"messages": list(messages), "max_tokens": self.max_tokens} | fields
+        if body["stream"]:
+            body["stream_options"] = {"include_usage": True}
+        if tools:
+            body["tools"] = list(tools)
+            body |= self._choice(tools, tool_choice)
+        self._spoken = False
+        reply = await self._retried(wire, body, speak)
+        while reply.finish == "length" and "max_tokens" not in fields and self._make_room(body):
+            if reply.calls and "tool_choice" not in body:
+                # Those calls go back as invalid, and the request after that has the room.
+                break
+            try:
+                reply = await self._retried(wire, body | {"max_tokens": self.max_tokens}, speak)
+            except Refused:
+                # The model's own ceiling is lower than ours.
+                self.max_tokens = body["max_tokens"]
+                break
+        return reply
+
+    def _choice(self, tools: Sequence[Json], choice: str | Json | None) -> Json:
+        if choice in (None, "auto"):
+            return {}
+        if isinstance(choice, dict) or choice in ("required", "none"):
+            return {"tool_choice": choice}
+        if self.llm.embedded:
+            # llama.cpp takes no name here. One tool, required, comes to the same.
+            only = [tool for tool in tools if tool["function"]["name"] == choice]
+            return {"tools": only, "tool_choice": "required", "parallel_tool_calls": False}
+        return {"tool_choice": {"type": "function", "function": {"name": choice}}}
+
+    def _make_room(self, body: Json) -> bool:
+        left = self.llm.context_window - self.prompt_size(body["messages"], body.get("tools", ()))
+        larger = min(self.max_tokens * 4, self.settings.max_tokens_ceiling, left)
+        grew, self.max_tokens = larger > self.max_tokens, max(larger, self.max_tokens)
+        return grew
+
+    async def _retried(self, wire: Wire, body: Json, speak: bool) -> Reply:
+        failures: list[Transient] = []
+        empty = count(1)
+        while True:
+            try:
+                reply = await self._once(wire, body, speak)
+                unfinished = reply.finish in ("length", "content_filter")
+                if reply.text.strip() or reply.calls or unfinished or next(empty) > EMPTY_RETRIES:
+                    return reply
+            except Mended:
+                continue
+            except Transient as failure:
+                failures.append(failure)
+                alike = sum(each.retries == failure.retries for each in failures)
+                if len(failures) > self.settings.max_retries or alike > (failure.retries or alike):
+                    raise
+                if failure.pause > LONGEST_RETRY_AFTER:
+                    raise AskdirError(f"{failure} It asks for a wait of {failure.pause:,.0f} s.") from None
+                backoff = min(FIRST_PAUSE * 2 ** (len(failures) - 1), LONGEST_PAUSE)
+                pause = max(0, failure.pause) + backoff * random.uniform(0.5, 1)
+                if pause > 2:
+                    self.emit(Notice(f"{wire.name} is busy or failing. Trying again in {pause:.0f} s."))
+                await asyncio.sleep(pause)
+
+    async def _once(self, wire: Wire, body: Json, speak: bool) -> Reply:
+        guess = prompt_tokens(body["messages"], body.get("tools", ()))
+        prompt, room = guess + self.llm.shortfall, body["max_tokens"]
+        worst = Usage(1, prompt, room, price(self.settings, prompt, room))
+        with self._budgets[0].reserved(worst), self._budgets[1].reserved(worst):
+            await take_turn(wire.name, self.settings.rpm, lambda text: self.emit(Notice(text)))
+            if self._spoken:
+                self._spoken = False
+                self.emit(Retract())
+            self.log.request(body)
+            received, start, error = Assembly(), time.monotonic(), None
+            try:
+                on_text = self._say if speak else lambda _: None
+                await wire.send(body, received, timeout=self.settings.request_timeout, on_text=on_text)
+            except BaseException as failure:
+                error = str(failure) or type(failure).__name__
+                raise
+            finally:
+                # A reply that broke off is paid for too.
+                usage = counted(self.settings, received, prompt)
+                for budget in self._budgets:
+                    budget.spend(usage)
+                if usage.prompt_tokens and not usage.estimated:
+                    self.llm.shortfall = max(0, usage.prompt_tokens - guess)
+                seconds = round(time.monotonic() - start, 3)
+                given = received.extra | {"usage": received.usage}
+                self.log.write("reply", reply=received.reply(), error=error, usage=usage, seconds=seconds, given=given)
+        return received.reply()
+
+    def _say(self, text: str) -> None:
+        if text:
+            self._spoken = True
+            self.emit(Text(text))

@@ -1,0 +1,68 @@
+"""Arguments as JSON: parsing them strictly, and checking them against a JSON Schema."""
+
+import json
+import math
+from itertools import islice
+from typing import Any, NoReturn, cast
+
+MAX_PROBLEMS = 5
+
+
+def parse_arguments(text: str) -> dict[str, Any]:
+    """One whole JSON object, with no repeated key and no NaN. Nothing is repaired: ValueError."""
+    try:
+        value = json.loads(text, object_pairs_hook=_unique, parse_constant=_refuse, parse_float=_finite)
+    except RecursionError:
+        raise ValueError("they are nested too deeply") from None
+    if not isinstance(value, dict):
+        raise ValueError("they are not an object")
+    return cast(dict[str, Any], value)
+
+
+def is_object(text: str) -> bool:
+    try:
+        parse_arguments(text)
+    except ValueError:
+        return False
+    return True
+
+
+def problems(schema: dict[str, Any], arguments: object) -> list[str]:
+    """What is wrong with the arguments, in words that a model can act on."""
+    from jsonschema import Draft202012Validator, FormatChecker
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+
+    # Without a registry of its own, the validator would fetch any URL that a $ref names.
+    kind: Any = validator_for(schema, default=Draft202012Validator)
+    validator = kind(schema, registry=Registry(), format_checker=FormatChecker(["date"]))
+    return [_described(error) for error in islice(validator.iter_errors(arguments), MAX_PROBLEMS)]
+
+
+def closed(schema: dict[str, Any]) -> dict[str, Any]:
+    """An object's schema, with no key allowed that it does not name unless it says otherwise."""
+    if schema.keys() & {"allOf", "anyOf", "oneOf", "$ref"}:
+        return schema
+    return {"type": "object", "properties": {}, "additionalProperties": False} | schema
+
+
+def _described(error: Any) -> str:
+    place = ".".join(map(str, error.absolute_path))
+    message: str = " and ".join(inner.message for inner in error.context[:3]) or error.message
+    if len(message) > 400:
+        message = f"{message[:100]} … {message[-300:]}"
+    return f"{place}: {message}" if place else message
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(result := dict(pairs)) < len(pairs):
+        raise ValueError("a key appears twice")
+    return result
+
+
+def _finite(text: str) -> float:
+    return value if math.isfinite(value := float(text)) else _refuse(text)
+
+
+def _refuse(text: str) -> NoReturn:
+    raise ValueError(f"{text} is not a JSON number")

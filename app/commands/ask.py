@@ -1,0 +1,84 @@
+"""`askdir ask`, and the options of every command that runs the agent."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...storage import AskdirError
+from ..options import Command, folder_options, json_option, open_index, setting_options
+from ..terminal import print_json
+
+if TYPE_CHECKING:
+    from ...agent import Agent, Approval, Tool
+    from ...agent.approval import Approve
+
+ENDPOINT_SETTINGS = (
+    *("base_url", "model", "api_key", "temperature", "max_tokens", "max_tokens_ceiling", "context_window", "stream"),
+    *("request_timeout", "max_retries", "rpm", "input_price", "output_price"),
+)
+LIMIT_SETTINGS = (
+    *("max_cost", "max_question_tokens", "max_conversation_tokens"),
+    *("max_rounds", "max_calls", "max_tool_output", "compact_at"),
+)
+
+tools_option = click.option(
+    "--tools", multiple=True, metavar="FILE.py", help="A file whose @tool functions the model may call. Repeatable."
+)
+
+
+def agent_options(command: Command) -> Command:
+    """Add the tools, the endpoint and the limits. The command hands them on, as `**options`, to `open_agent`."""
+    allow = click.option(
+        "--allow", multiple=True, metavar="TOOL", help="Run this tool's side effects without asking. Repeatable."
+    )
+    return tools_option(allow(setting_options(*ENDPOINT_SETTINGS, *LIMIT_SETTINGS)(command)))
+
+
+def tools_from(options: dict[str, Any]) -> "list[Tool]":
+    from ...agent import load_tools
+
+    return [tool for file in options.get("tools", ()) for tool in load_tools(file)]
+
+
+def approver(options: dict[str, Any]) -> "Approve":
+    """Yes for the tools named by --allow, and a prompt for the others."""
+    from ...agent.approval import prompt
+
+    def approve(call: "Approval") -> bool:
+        return call.name in options.get("allow", ()) or prompt(call)
+
+    return approve
+
+
+def open_agent(options: dict[str, Any]) -> "Agent":
+    # The tools come first, so that a broken file is reported before a long sync.
+    tools = tools_from(options)
+    index = open_index(options)
+    from ...agent import Agent
+
+    agent = Agent(index, tools=tools, approve=approver(options))
+    for name in sorted(set(options.get("allow", ())) - agent.toolbox.tools.keys()):
+        raise AskdirError(f"--allow names {name}, which is no tool. The tools are {', '.join(agent.toolbox.tools)}.")
+    return agent
+
+
+@click.command("ask")
+@folder_options
+@click.argument("question")
+@agent_options
+@json_option
+def ask_command(question: str, as_json: bool, **options: Any) -> None:
+    """Answer a question from the folder and the tools, with sources."""
+    from ..transcript import show
+
+    if not question.strip():
+        raise click.UsageError("The question is empty.")
+    # What a tool prints must not end up in the JSON.
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        answer = show(open_agent(options).stream(question), quiet=as_json)
+    if as_json:
+        print_json(answer)
+    if answer.status not in ("answered", "not_found"):
+        raise SystemExit(1)

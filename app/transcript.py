@@ -1,0 +1,137 @@
+"""A run at a terminal: its calls as they happen, the streamed answer, and then the sources."""
+
+import textwrap
+from collections.abc import Generator
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from ..agent import Answer, Call, CallStarted, Event, Notice, Retract, Text
+from ..agent.figures import unverified_spans
+from ..agent.records import written
+from .terminal import console, plain
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.live import Live
+
+SHORT = 160
+
+
+def show(events: Generator[Event], *, quiet: bool = False) -> Answer:
+    """Follow a run. With `quiet`, the calls go to stderr, and nothing to stdout."""
+    errors, out = console(stderr=True), console(stderr=quiet)
+    started: CallStarted | None = None
+    with closing(events), closing(_Draft(quiet)) as draft:
+        for event in events:
+            match event:
+                case Text():
+                    draft.add(event.delta)
+                case Retract():
+                    draft.close()
+                case Notice():
+                    draft.close()
+                    errors.print(plain(event.text), style="yellow", soft_wrap=True)
+                case CallStarted():
+                    draft.close()
+                    started = event
+                    out.print(call_line(event), style="cyan", soft_wrap=True)
+                case Call():
+                    line = result_line(event, named=not started or started.id != event.id)
+                    out.print(line, style="dim" if event.outcome == "ok" else "yellow", soft_wrap=True)
+                case Answer():
+                    draft.close()
+                    if not quiet:
+                        print_answer(event)
+                    return event
+    raise AssertionError("A run ends with its answer.")
+
+
+def call_line(call: Call | CallStarted) -> str:
+    return f"Round {call.round}: {_short(written(call.name, call.arguments), 2 * SHORT)}"
+
+
+def result_line(call: Call, *, named: bool = False) -> str:
+    name = f"{_short(call.name, SHORT)}: " if named else ""
+    if call.outcome == "ok":
+        return f"  -> {name}{_short(call.result, SHORT)}"
+    return f"  -> {name}{call.outcome}: {_short(call.result, 2 * SHORT)}"
+
+
+def print_answer(answer: Answer) -> None:
+    """The checked text, the flags and the sources."""
+    out = console()
+    text = answer.text
+    for start, end in reversed(unverified_spans(text, answer.unverified)):
+        marked = f"**{text[start:end]} (unverified)**" if out.is_terminal else f"{text[start:end]} (unverified)"
+        text = text[:start] + marked + text[end:]
+    if out.is_terminal:
+        out.print(_markdown(text))
+    else:
+        out.print(plain(text), soft_wrap=True)
+    lines = [
+        (answer.unverified and f"Unverified, found in no cited source: {'; '.join(answer.unverified)}", "yellow"),
+        (answer.reason not in answer.text and f"Stopped early ({answer.status}): {answer.reason}", "yellow"),
+        (answer.coverage, ""),
+        (answer.sources and answer.status != "not_found" and _sources(answer), ""),
+    ]
+    for line, style in lines:
+        if line:
+            out.print(f"\n{plain(line)}", style=style, soft_wrap=True)
+    console(stderr=True).print(f"\n{answer.usage}. Run {answer.run_id}", style="dim", soft_wrap=True)
+
+
+class _Draft:
+    """The model's words before they are checked. They show at a terminal only, which can take them back."""
+
+    def __init__(self, quiet: bool) -> None:
+        self._console = console(stderr=not console().is_terminal)
+        self._wanted = self._console.is_terminal and not self._console.is_dumb_terminal and not quiet
+        self._text = ""
+        self._live: Live | None = None
+
+    def add(self, delta: str) -> None:
+        from rich.live import Live
+
+        self._text += delta
+        if self._wanted and self._live is None:
+            self._live = Live(console=self._console, transient=True, get_renderable=self._tail, refresh_per_second=10)
+            self._live.start(refresh=True)
+
+    def close(self) -> None:
+        if self._live:
+            self._live.stop()
+        self._text, self._live = "", None
+
+    def _tail(self) -> "RenderableType":
+        from rich.segment import SegmentLines
+
+        # Lines that have scrolled off the screen could not be erased.
+        lines = self._console.render_lines(_markdown(self._text), pad=False)
+        return SegmentLines(lines[-max(1, self._console.height - 2) :], new_lines=True)
+
+
+def _markdown(text: str) -> "RenderableType":
+    from markdown_it import MarkdownIt
+    from rich.markdown import Markdown
+
+    markdown = Markdown("", hyperlinks=False)
+    # Rich would drop <tags>, and turn an entity such as &#27; into the control character itself.
+    parser = (
+        MarkdownIt().enable(["strikethrough", "table"]).disable(["html_block", "html_inline", "entity", "reference"])
+    )
+    markdown.parsed = parser.parse(plain(text))
+    return markdown
+
+
+def _sources(answer: Answer) -> str:
+    lines = ["Sources:"]
+    for source in answer.sources:
+        lines.append(f"  [{source.n}] {_short(source.label, 4 * SHORT)}")
+        if source.query:
+            lines.append(textwrap.indent(source.query, "      "))
+    return "\n".join(lines)
+
+
+def _short(text: str, length: int) -> str:
+    line = " ".join(plain(text[: 10 * length]).split())
+    return line if len(line) <= length else line[: length - 1] + "…"
