@@ -105,7 +105,7 @@ def _bears_on(note: str, query: str) -> bool:
 
 
 def _near_values(wanted: Filter, tables: list[NamedTable]) -> Iterator[str]:
-    """A hint if no row passes the filter, with the values that come nearest."""
+    """A hint if no row passes the filter, with the nearest values; or if some miss it only by their case."""
     sources = [
         f"SELECT {identifier(column.name)} AS value FROM {identifier(table.name)}"
         for table in tables
@@ -116,7 +116,16 @@ def _near_values(wanted: Filter, tables: list[NamedTable]) -> Iterator[str]:
         return
     values, views = " UNION ALL ".join(sources), _views(tables)
     test = f"{wanted.operator} {literal(wanted.value)}"
-    if fetch(f"SELECT 1 FROM ({values}) WHERE value {test} LIMIT 1", views, 1)[1]:
+    if wanted.operator != "=":
+        matches = fetch(f"SELECT 1 FROM ({values}) WHERE value {test} LIMIT 1", views, 1)[1]
+    else:
+        alike = f"SELECT DISTINCT value FROM ({values}) WHERE lower(value) = lower({literal(wanted.value)})"
+        spellings = sorted(value for (value,) in fetch(alike, views, 100)[1])
+        matches = wanted.value in spellings
+        if matches and len(spellings) > 1:
+            others = ", ".join(literal(value) for value in spellings[:6] if value != wanted.value)
+            yield f"{identifier(wanted.column)} {test} does not match the rows that have {others}."
+    if matches:
         return
     text = literal(wanted.value.strip("%").lower()[:80])
     _, nearest = fetch(

@@ -30,7 +30,8 @@ def read_csv(file: Path, width: int, separator: str, *, padded: bool = False) ->
     columns = ", ".join(f"'c{n}': 'VARCHAR'" for n in range(width))
     return (
         f"read_csv({literal(str(file))}, columns={{{columns}}}, delim={literal(separator)}, quote='\"', "
-        f"escape='\"', header=false, auto_detect=false, null_padding={padded}, hive_partitioning=false)"
+        f"escape='\"', new_line='\\n', header=false, auto_detect=false, "
+        f"null_padding={padded}, hive_partitioning=false)"
     )
 
 
@@ -74,7 +75,8 @@ def _write(
     aliases = ", ".join(map(identifier, names))
     typed = f"FROM (SELECT {', '.join(values)} FROM {rows}) AS typed({aliases})"
     try:
-        return connection.execute(f"COPY ({typed}) TO {literal(str(file))} (FORMAT parquet)").fetchall()[0][0]
+        copy = f"COPY ({typed}) TO {literal(str(file))} (FORMAT parquet, PARQUET_VERSION v2)"
+        return connection.execute(copy).fetchall()[0][0]
     except duckdb.InvalidInputException as error:
         if _MISFIT not in str(error):
             raise

@@ -33,6 +33,8 @@ class Plan:
 
 def clean(text: str) -> str:
     """Text without the differences that nobody can see."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text.replace("\0", "").replace("\xa0", " "))
 
 
@@ -103,7 +105,7 @@ def plan(region: Region) -> Plan:
     if header:
         named = max(n for row in region.header for n, cell in enumerate(row.cells) if cell)
         longer = [row for row in body if any(row.cells[named + 1 :])] if columns[-1] > named else []
-        if 0 < len(longer) < len(body):
+        if 0 < 2 * len(longer) <= len(body):
             listed = _listed(f"row {row.number}" for row in longer)
             notes.append(f"Some rows have more cells than the header, so values may be shifted: {listed}")
     return Plan(columns, _names(region, columns), body, notes)
@@ -150,7 +152,7 @@ def _load(planned: Plan, separator: str | None) -> Table:
     with TemporaryDirectory(prefix="askdir-") as scratch:
         file = Path(scratch, "rows.csv")
         with file.open("w", encoding="utf-8", errors="replace", newline="") as out:
-            csv.writer(out, quoting=csv.QUOTE_ALL).writerows(row.cells for row in planned.rows)
+            csv.writer(out, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(row.cells for row in planned.rows)
         cells = ", ".join(f"c{n} AS c{position}" for position, n in enumerate(planned.columns))
         width = len(planned.rows[0].cells) if planned.rows else planned.columns[-1] + 1
         rows = f"(SELECT {cells} FROM {read_csv(file, width, ',')})"

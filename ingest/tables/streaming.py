@@ -18,12 +18,12 @@ from .records import records
 from .sheets import Plan, description, plan, rows_of, sample, with_surroundings
 from .totals import LABEL
 
-HEAD, TAIL = 100_000, 20_000
+HEAD, TAIL = 50_000, 10_000
 
 
 def read_regular(text: str, separator: str) -> tuple[str, list[Table]] | None:
     """The file's text and table, or None unless it is large and regular. Lines end in a bare newline."""
-    if len(text) < 4 * HEAD:
+    if len(text) < 8 * HEAD:
         return None
     head = text[: text.rfind("\n", 0, HEAD) + 1]
     tail = text[text.find("\n", len(text) - TAIL) + 1 :]
@@ -76,7 +76,9 @@ def _may_be_total(row: Row, region: Region) -> bool:
 def _checked_rows(file: Path, separator: str, region: Region, planned: Plan) -> str:
     """SQL for the table's cells, which fails at a row that may be a subtotal or a second header."""
     width = len(region.kinds)
-    trimmed = ", ".join(f"nullif(trim(c{n}, ' \t\n'), '') AS c{n}" for n in range(width))
+    # Trimming every cell would cost more than all the rest.
+    trim = "if({0} < '!' OR suffix({0}, ' ') OR suffix({0}, '\t'), nullif(trim({0}, ' \t\n'), ''), {0}) AS {0}"
+    trimmed = ", ".join(trim.format(f"c{n}") for n in range(width))
     used = [f"c{n}" for n in planned.columns]
     worded = [f"c{n}" for n in planned.columns if region.kinds[n] == "text"]
     labels = [f"regexp_full_match({cell}, {literal(LABEL)})" for cell in worded]

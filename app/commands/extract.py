@@ -1,0 +1,64 @@
+"""Turning a text, or every document of a folder, into the fields of a schema."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..options import INDEX_SETTINGS, config_option, json_option, open_index, setting_options, settings_from
+from ..terminal import console, plain, print_json
+
+ENDPOINT_SETTINGS = ("base_url", "model", "api_key", "max_tokens", "context_window", "input_price", "output_price")
+LIMITS = ("max_question_tokens", "max_conversation_tokens", "max_cost", "rpm")
+SHOWN_FAILURES = 20
+
+
+@click.command("extract")
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+@click.option("--schema", metavar="FILE", required=True, type=Path, help="A JSON Schema of the fields.")
+@click.option("--table", metavar="NAME", help="The table that gets a row for each document of DIR.")
+@click.option("--glob", metavar="PATTERN", default="*", help="Only these documents, such as 'invoices/*.pdf'.")
+@click.option("--text", help="Extract from this text (- for standard input), and print the fields as JSON.")
+@click.option("--no-sync", is_flag=True, help="Use the index as it is, without syncing it.")
+@setting_options(*INDEX_SETTINGS, *ENDPOINT_SETTINGS, *LIMITS)
+@config_option
+@json_option
+def extract_command(
+    schema: Path, table: str | None, glob: str, text: str | None, as_json: bool, **options: Any
+) -> None:
+    """Turn each document of DIR into a row of a table, or one --text into JSON."""
+    if (text is None) == (table is None) or (table is not None and options["folder"] is None):
+        raise click.UsageError("Give DIR with --table NAME, or else --text.")
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from ...agent.extraction import extract, load_schema
+    from ...agent.folder_extraction import extract_table
+
+    fields = load_schema(schema)
+    if table is None:
+        text = click.get_text_stream("stdin").read() if text == "-" else text or ""
+        print_json(extract(text, fields, config=options["config"], **asdict(settings_from(options))))
+        return
+
+    index, errors = open_index(options), console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task("Extracting", total=None)
+        report = extract_table(
+            index, fields, table, glob=glob, progress=lambda done, total: bar.update(task, completed=done, total=total)
+        )
+    if as_json:
+        print_json(report)
+    else:
+        click.echo(
+            f"{report.table}: {report.extracted:,} extracted, {report.reused:,} reused, {len(report.failed):,} failed. {report.usage}."
+        )
+        for failure in [f for f in report.failed if not (report.stopped and report.stopped in f.reason)][
+            :SHOWN_FAILURES
+        ]:
+            click.echo(plain(f"  {failure.path}: {failure.reason}"))
+    if report.stopped:
+        raise click.ClickException(plain(report.stopped))
+    if not report.extracted + report.reused:
+        raise click.ClickException("No document could be extracted.")
