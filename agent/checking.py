@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from .citations import attach, vouching_text
 from .figures import unverified_figures
 from .markers import CITATION, resolve
-from .records import Call, Source
+from .records import Call, Source, written
 from .relevance import relevant, topic
 
 INSTRUCTIONS = (
@@ -64,6 +64,7 @@ def check(
     `strict` is for a small model: what its sources do not support gives way to the sources themselves.
     """
     given = [question, *earlier, *(call.result for call in calls if _vouches(call))]
+    given += [written(call.name, call.arguments) for call in calls if call.outcome == "denied"]
     given += [vouching_text(source) for source in sources if source.call]
     text, cited = resolve(text, {source.n for source in sources})
     if _admits(text):
@@ -82,8 +83,9 @@ def check(
         return _instead([source for source in results if source.call], used, question, passages)
     if invented and not relevant(question, passages):
         return nothing_found(sources)
-    # A summary, or a bare "yes", matches no one source, and rests on what the tools returned.
-    return Checked(text, used or results or (relevant(question, passages)[:1] if strict else []), unverified)
+    # A summary, or a bare "yes", matches no one source, and rests on what the model was given to read.
+    fallback = relevant(question, passages)[:1] if strict and not (used or worked) else results
+    return Checked(text, used or fallback, unverified)
 
 
 def nothing_found(sources: Sequence[Source], text: str = NOT_FOUND) -> Checked:
@@ -94,15 +96,14 @@ def nothing_found(sources: Sequence[Source], text: str = NOT_FOUND) -> Checked:
 
 
 def _vouches(call: Call) -> bool:
-    # Passages vouch only where they are cited, and a refused call's result only echoes the model's arguments.
-    return call.outcome in ("ok", "error") and all(source.call for source in call.sources)
+    # Passages vouch only where they are cited, and an invalid call's result only echoes the model's arguments.
+    return call.outcome != "invalid" and all(source.call for source in call.sources)
 
 
 def _admits(text: str) -> bool:
     """Whether the text says that nothing was found: as instructed, or in its own words and with no more to tell."""
     opening, *rest = re.split(r"(?<=[.!?])\s+|(?<=。)|\bbut\b(?!\s+(?:I|the)\b)", text.replace("’", "'"), maxsplit=1)
-    more = "".join(rest)
-    in_own_words = _ADMITTED.search(opening) and not (CITATION.search(more) or re.search(r"\d", more))
+    in_own_words = _ADMITTED.search(opening) and not (CITATION.search(text) or re.search(r"\d", "".join(rest)))
     return bool(_MARKED.match(text) or in_own_words)
 
 

@@ -24,11 +24,13 @@ _SENTENCE_END = re.compile(
 def attach(text: str, sources: Sequence[Source], cited: Collection[int], question: str) -> tuple[str, set[int]]:
     """The text with markers for supporting sources that it does not cite yet, and their numbers."""
     asked = topic(question)
+    # Of two sources that fit alike, the one that is cited already wins.
+    in_order = sorted(sources, key=lambda source: source.n not in cited)
     attached: set[int] = set()
     parts: list[str] = []
     done = 0
     for start, end in _sentences(text):
-        supporting = _supporting(text[start:end], sources, question, asked)
+        supporting = _supporting(text[start:end], in_order, question, asked)
         if numbers := [source.n for source in supporting if source.n not in cited]:
             parts += [text[done:end], "" if text[end - 1] == "]" else " ", *(f"[{n}]" for n in numbers)]
             attached.update(numbers)
@@ -38,7 +40,9 @@ def attach(text: str, sources: Sequence[Source], cited: Collection[int], questio
 
 def vouching_text(source: Source) -> str:
     """All that a source tells the model. A call's arguments are the model's own words, so they are left out."""
-    return "\n".join((source.path, f"page {source.page}" if source.page else "", source.heading, source.text))
+    return "\n".join(
+        (source.path, f"page {source.page}" if source.page else "", source.sheet or "", source.heading, source.text)
+    )
 
 
 def _sentences(text: str) -> Iterator[tuple[int, int]]:

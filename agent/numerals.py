@@ -21,18 +21,40 @@ _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth el
 _WORDS = {
     **{word: value for value, word in enumerate(f"{_UNITS} sixteen seventeen eighteen nineteen".split())},
     **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
-    **{"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12},
+    "hundred": 100,
+    "thousand": 10**3,
+    "million": 10**6,
+    "billion": 10**9,
+    "trillion": 10**12,
 }
 _CHARACTERS = {
     **{character: value for value, character in enumerate("零一二三四五六七八九")},
-    **{"两": 2, "兩": 2, "十": 10, "百": 100, "千": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8},
-    **{"백": 100, "천": 10**3, "만": 10**4, "억": 10**8, "조": 10**12},
+    "两": 2,
+    "兩": 2,
+    "十": 10,
+    "百": 100,
+    "千": 10**3,
+    "万": 10**4,
+    "萬": 10**4,
+    "亿": 10**8,
+    "億": 10**8,
+    "백": 100,
+    "천": 10**3,
+    "만": 10**4,
+    "억": 10**8,
+    "조": 10**12,
 }
 # Words that vouch for a number, but are too common in other senses to be checked as one.
 OTHER_WORDS = {
     **{word: value for value, word in enumerate(_ORDINALS.split(), 1)},
     **{f"{word}th": value for word, value in _WORDS.items() if 13 < value < 20},
-    **{"twentieth": 20, "once": 1, "twice": 2, "double": 2, "both": 2, "dozen": 12, "half": 50},
+    "twentieth": 20,
+    "once": 1,
+    "twice": 2,
+    "double": 2,
+    "both": 2,
+    "dozen": 12,
+    "half": 50,
     **{word: value for value, word in enumerate("한 두 세 네 다섯 여섯 일곱 여덟 아홉 열".split(), 1)},  # noqa: SIM905
 }
 

@@ -101,6 +101,7 @@ class TestStrongModel:
             ("What is my name?", "Your name is Grace."),
             ("Pets and hotels?", "I could not find a rule on pets, but hotels are capped at 120 EUR [1]."),
             ("What does a missing page give?", "Not found errors are logged [3]."),
+            ("Does the policy cover wine?", "The document does not cover alcohol [2]."),
             ("酒店限额是多少？", "每晚120欧元 [1]。"),
         ],
     )
