@@ -1,0 +1,20 @@
+"""The command that offers a folder to other agents."""
+
+from typing import Any
+
+import click
+
+from ..extras import needs_extra
+from ..options import folder_options, open_index
+
+
+@click.command("mcp")
+@folder_options
+def mcp_command(**options: Any) -> None:
+    """Offer search, reading and SQL to other agents, as an MCP server on stdin and stdout."""
+    import asyncio
+
+    with needs_extra("mcp"):
+        from ..mcp_server import serve
+
+    asyncio.run(serve(open_index(options | {"no_sync": True}), follow=not options["no_sync"]))
