@@ -13,7 +13,8 @@ from queue import Empty, SimpleQueue
 from ..storage import Document, Unreadable
 
 SECONDS = 120
-SECONDS_PER_MB = 60
+# Enough for OCR, which takes seconds for a scanned page of 40 kB.
+SECONDS_PER_MB = 300
 MOST_SECONDS = 3600
 
 

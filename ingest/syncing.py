@@ -10,6 +10,7 @@ from typing import Any
 
 from ..storage import AskdirError, File, Index, Table, load_settings
 from ..storage.catalog import Seen
+from ..storage.extractions import prune
 from ..storage.layout import FAST_MODEL, FAST_MODEL_FOR_TORCH
 from ..storage.records import Chunk
 from .chunking import chunk
@@ -75,6 +76,7 @@ def sync(index: Index, *, cluster: str | None = None, progress: bool = True) -> 
             _read(index, changed, seen, model, workers, began_ns, progress)
             embedded = _encode(index, model, workers, progress, remote=bool(cluster))
         catalog.settle()
+        prune(index)
         index.store.publish()
         return _report(before, catalog.files() if changed or len(seen) != len(entries) else before, embedded)
 

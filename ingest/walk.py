@@ -16,7 +16,7 @@ MOST_DEPTH = 100
 IGNORE_FILES = (".gitignore", ".askdirignore")
 
 _CLUTTER = re.compile(r"\..*|~\$.*|thumbs\.db|desktop\.ini|__pycache__|__macosx", re.I | re.S)
-_CREDENTIALS = re.compile(
+CREDENTIALS = re.compile(
     r""".*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|env|tfstate|tfvars)
       | id_(rsa|dsa|ecdsa|ed25519)(_[^.]*)? | _?netrc | kubeconfig | htpasswd | pgpass(\.conf)?
       | (.*[-_.])?(credentials?|secrets?|access_?keys)(\.(json|ya?ml|toml|ini|cfg|conf|xml|csv|properties))?
@@ -96,7 +96,7 @@ def _file(item: os.DirEntry[str], path: str, *, wanted: bool) -> Entry:
         reason = "left out: a link that does not lead to an indexed file of this folder."
         return Entry(path, os.path.realpath(item.path), reason=reason)
     status, reason = item.stat(), None
-    if _CREDENTIALS.fullmatch(item.name) and not wanted:
+    if CREDENTIALS.fullmatch(item.name) and not wanted:
         reason = f"left out: its name suggests keys or credentials. To index it, add !{item.name} to .askdirignore."
     elif not stat.S_ISREG(status.st_mode):
         reason = "unsupported: not a regular file."

@@ -59,6 +59,10 @@ class Index:
 
     def read(self, path: str) -> Rows[Page]:
         """The pages that were read from one file. Only what is indexed can be read."""
+        return Rows(self.catalog.pages(self.file(path).path))
+
+    def file(self, path: str) -> File:
+        """The indexed file at this path, which may differ from it in letter case."""
         name = self._relative(path)
         file = self.catalog.file(name) or next(
             (file for file in self.catalog.files() if _loose(file.path) == _loose(name)), None
@@ -67,7 +71,7 @@ class Index:
             raise AskdirError(f"{path} is not in the index. Give the path of an indexed file, relative to the folder.")
         if not file.chunks:
             raise AskdirError(f"{file.path} is not indexed: {file.reason}")
-        return Rows(self.catalog.pages(file.path))
+        return file
 
     def files(self) -> Rows[File]:
         """Every file, with the reason if it, or a part of it, is not indexed."""

@@ -4,6 +4,7 @@ import contextlib
 import shutil
 import sqlite3
 import sys
+import tempfile
 import threading
 import uuid
 from collections.abc import Generator
@@ -25,7 +26,7 @@ BUILD_PREFIX = "askdir-1-"
 # small ones always are, which costs less than a second.
 MOST_STALE = 0.2
 ALWAYS_REBUILT_CHUNKS = 500
-SPARE_BYTES = 8_000_000
+SPARE_BYTES = 4_000_000
 
 
 @cache
@@ -130,11 +131,13 @@ class Store:
         with contextlib.closing(vectors):
             keywords.update([] if rebuild else catalog.changed("old file"), catalog.new_files(everything=rebuild))
             vectors.update(gone, catalog.new_vectors(batch, everything=rebuild))
-        for file in (self.directory / catalog.get("build") / "vectors").rglob("*.*"):
+        written = list((self.directory / catalog.get("build") / "vectors").rglob("*.*"))
+        for file in written:
             flush(file)
-        # hnswlib does not check its writes, so a disk that is full now may have cut one short.
-        if shutil.disk_usage(self.directory).free < SPARE_BYTES:
-            raise self._unwritable("the disk is full")
+        # hnswlib does not check its writes. They were whole if the largest file could still grow.
+        with tempfile.TemporaryFile(dir=self.directory) as probe:
+            probe.seek(max((file.stat().st_size for file in written), default=0))
+            probe.write(bytes(SPARE_BYTES))
 
     def _open_build(self, *, create: bool) -> "tuple[VectorStore, Keywords]":
         from .keywords import Keywords

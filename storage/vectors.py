@@ -6,12 +6,16 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import chromadb
 import httpx
 import numpy as np
-from chromadb.errors import NotFoundError
 
 from .errors import AskdirError
+
+# On import, Chroma takes settings, such as classes to load, from a .env in the working directory, which may be
+# a downloaded folder.
+with contextlib.chdir(Path(__file__).parent) if Path(".env").exists() else contextlib.nullcontext():
+    import chromadb
+    from chromadb.errors import NotFoundError
 
 Result = TypeVar("Result")
 MOST_IN_A_BATCH = 5000
@@ -63,7 +67,6 @@ def unpack(vectors: Sequence[bytes]) -> np.ndarray[Any, np.dtype[np.float32]]:
 
 
 def client(directory: Path, url: str) -> Any:
-    # Chroma would otherwise take its settings, such as a class to import, from a .env in the working directory.
     unasked: Any = {"_env_file": None}
     settings = chromadb.Settings(anonymized_telemetry=False, **unasked)
     if not url:

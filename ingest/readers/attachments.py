@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...storage import Document, Page, Unreadable
-from ..walk import _CREDENTIALS  # pyright: ignore[reportPrivateUsage]
+from ..walk import CREDENTIALS
 from . import markdown
 from .container import MAX_UNPACKED
 from .dispatch import read
@@ -21,9 +21,9 @@ MAX_COUNT = 500
 class _Allowance:
     """What is left for all the attachments of one file of the folder, at every depth."""
 
-    depth: int = MAX_DEPTH
-    count: int = MAX_COUNT
-    size: int = MAX_UNPACKED
+    depth: int
+    count: int
+    size: int
 
 
 _allowance: ContextVar[_Allowance] = ContextVar("allowance")
@@ -31,7 +31,7 @@ _allowance: ContextVar[_Allowance] = ContextVar("allowance")
 
 def attach(document: Document, files: Iterable[tuple[str, bytes]]) -> Document:
     """Add each named file's text and tables to the document, or a gap that says why it was not read."""
-    allowance = _allowance.get(None) or _Allowance()
+    allowance = _allowance.get(None) or _Allowance(MAX_DEPTH, MAX_COUNT, MAX_UNPACKED)
     token = _allowance.set(allowance)
     allowance.depth -= 1
     texts: list[str] = []
@@ -76,7 +76,7 @@ def _passed(allowance: _Allowance) -> str | None:
 
 
 def _read(name: str, data: bytes) -> Document:
-    if _CREDENTIALS.fullmatch(name.strip()):
+    if CREDENTIALS.fullmatch(name.strip()):
         raise Unreadable("left out: its name suggests keys or credentials.")
     # The sender chose the name, so only a plain suffix of it reaches the file system.
     suffix = re.search(r"\.[A-Za-z0-9]{1,8}$", name.strip())
