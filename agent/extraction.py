@@ -88,18 +88,13 @@ class Form:
 
 async def fill(meter: Meter, form: Form, text: str) -> Extracted:
     # The embedded model would spend most of its time on quotes, which are found in the text anyway.
-    embedded = meter.llm.embedded
-    tools = [form.tool(quotes=not embedded)]
+    tools = [form.tool(quotes=not meter.llm.embedded)]
+    fields: Json = {"parallel_tool_calls": False, "temperature": 0} if meter.llm.embedded else {}
     messages: list[Json] = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": fenced(text)}]
     problem = ""
     for _ in range(1 + REPAIRS):
-        if embedded:
-            # llama.cpp takes no name as tool_choice. With one tool, "required" pins it by a grammar.
-            pinned: Json = {"tool_choice": "required", "parallel_tool_calls": False, "temperature": 0}
-        else:
-            pinned = {"tool_choice": FUNCTION}
         taken = [message["tool_call_id"] for message in messages if message["role"] == "tool"]
-        reply = with_ids(await meter.request(messages, tools=tools, **pinned), taken=taken)
+        reply = with_ids(await meter.request(messages, tools=tools, tool_choice=FUNCTION, **fields), taken=taken)
         try:
             return form.read(reply, text)
         except ValueError as error:

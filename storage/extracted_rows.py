@@ -48,7 +48,7 @@ def tabulate(
 def _type(field: Any, values: list[Any]) -> str:
     """The values decide, since a schema has many ways to name a type. With no values, the schema does."""
     declared = json.dumps(field)
-    kinds = {type(value) for value in values} or {
+    kinds: set[type[Any]] = {type(value) for value in values} or {
         kind for kind, word in ((bool, "boolean"), (int, "integer"), (float, "number")) if f'"{word}"' in declared
     }
     if kinds == {bool}:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from .errors import AskdirError
 from .quoting import identifier, literal
@@ -39,7 +39,7 @@ class Result:
         """The rows as a DataFrame, in which decimals are floats. `rows` has them exactly."""
         import pandas
 
-        frame = pandas.DataFrame.from_records(self.rows, columns=self.columns, coerce_float=True)
+        frame = cast("Any", pandas.DataFrame).from_records(self.rows, columns=self.columns, coerce_float=True)
         for n in range(len(self.columns)):
             if type(next((row[n] for row in self.rows if row[n] is not None), None)) is date:
                 frame.isetitem(n, frame.iloc[:, n].astype("datetime64[s]").array)

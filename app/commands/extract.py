@@ -51,13 +51,13 @@ def extract_command(
     if as_json:
         print_json(report)
     else:
-        click.echo(
-            f"{report.table}: {report.extracted:,} extracted, {report.reused:,} reused, {len(report.failed):,} failed. {report.usage}."
-        )
-        for failure in [f for f in report.failed if not (report.stopped and report.stopped in f.reason)][
-            :SHOWN_FAILURES
-        ]:
+        counts = f"{report.extracted:,} extracted, {report.reused:,} reused, {len(report.failed):,} failed"
+        click.echo(f"{report.table}: {counts}. {report.usage}.")
+        own = [failure for failure in report.failed if not report.stopped or report.stopped not in failure.reason]
+        for failure in own[:SHOWN_FAILURES]:
             click.echo(plain(f"  {failure.path}: {failure.reason}"))
+        if own[SHOWN_FAILURES:]:
+            click.echo(f"  and {len(own) - SHOWN_FAILURES:,} more, which --json lists.")
     if report.stopped:
         raise click.ClickException(plain(report.stopped))
     if not report.extracted + report.reused:

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -54,12 +55,10 @@ def _formats_and_comments(path: Path) -> dict[str, list[Any]]:
     """office-oxide's elements of each sheet. It reads the first 10,000 rows."""
     if path.suffix.lower() == ".ods" or (path.stat().st_size > SMALL_FILE and _is_plain(path)):
         return {}
-    try:
-        with office_oxide.Document.open(str(path)) as document:
-            sections: list[Any] = document.to_ir()["sections"]
-    except office_oxide.OfficeOxideError:
-        # The values are all there without it.
-        return {}
+    # If it cannot read the file, the values are still all there.
+    sections: list[Any] = []
+    with suppress(office_oxide.OfficeOxideError), office_oxide.Document.open(str(path)) as document:
+        sections = document.to_ir()["sections"]
     return {section.get("title"): section["elements"] for section in sections}
 
 

@@ -70,13 +70,13 @@ def _gap_between_tables(rows: list[Row]) -> int | None:
         one, other = ([r for r in _cut(rows, *span) if r.filled > 1] for span in ((0, first), (first, None)))
         if min(len(one), len(other)) < 2:
             continue
-        top = other[: SAMPLE_ROWS + 1]
-        labelled = kind(top[0].cells[0]) == "text" and column_kinds(top[1:])[0] != "number"
-        if not labelled or top[1].number - top[0].number > 1:
+        if kind(other[0].cells[0]) != "text" or other[1].number - other[0].number > 1:
             continue
         solid = other[-1].number - other[0].number < len(other)
         uneven = one[0].number != other[0].number or abs(len(one) - len(other)) > 1 or one[-1].number < other[-1].number
-        if (solid and uneven) or one[0].cells[used[0]] == other[0].cells[0]:
+        kinds, other_kinds = column_kinds(one[1:]), column_kinds(other[1:])
+        whole = "number" in kinds and "number" in other_kinds and other_kinds[0] in ("text", "date")
+        if (solid and uneven) or whole or one[0].cells[used[0]] == other[0].cells[0]:
             return first
     return None
 
@@ -139,17 +139,17 @@ def _is_line(row: Row, table: Region) -> bool:
 def column_kinds(rows: Sequence[Row]) -> list[Kind]:
     kinds: list[Kind] = []
     for column in zip(*(row.cells for row in rows[:SAMPLE_ROWS]), strict=True):
-        counts = Counter(map(kind, column))
-        del counts["missing"]
-        usual, count = max(counts.items(), key=lambda pair: (pair[1], pair[0] != "text"), default=("missing", 0))
-        kinds.append(usual if count * 2 >= counts.total() else "text")
+        counts = Counter[Kind](map(kind, column))
+        filled = len(column) - counts["missing"]
+        usual: Kind = "number" if counts["number"] >= counts["date"] else "date"
+        kinds.append("missing" if not filled else usual if counts[usual] * 2 >= filled else "text")
     return kinds
 
 
 def _over_values(row: Row, kinds: Sequence[Kind]) -> list[Kind]:
     """What the row holds above the columns of numbers and dates."""
-    held = (kind(cell) for cell, usual in zip(row.cells, kinds, strict=False) if usual in ("number", "date"))
-    return [found for found in held if found != "missing"]
+    cells = (cell for cell, usual in zip(row.cells, kinds, strict=False) if usual in ("number", "date"))
+    return [kind(cell) for cell in cells if kind(cell) != "missing"]
 
 
 def _is_header(row: Row, below: Sequence[Row]) -> bool:
@@ -181,6 +181,8 @@ def _continues(table: Region, block: list[Row], *, titled: bool) -> bool:
         return True
     known = [*table.header, *table.body[:SAMPLE_ROWS]]
     outside = any(cell and not any(row.cells[n] for row in known) for n, cell in enumerate(first.cells))
+    if not outside and any(cell and cell == row.cells[n] for n, cell in enumerate(first.cells) for row in table.body):
+        return True
     if over := _over_values(first, table.kinds):
         named = "text" in over and (len(block) > 1 or len(over) > 1 or outside)
         return not ((named or outside or titled) and _is_header(first, block[1:]))
@@ -230,7 +232,8 @@ def _divide(rows: list[Row], left: int) -> Region:
 def _is_above_header(row: Row, following: Row, below: Sequence[Row]) -> bool:
     """Whether the row is a title or names groups of columns, and the next row is the header."""
     over = _over_values(following, column_kinds(below))
-    return following.filled > row.filled and bool(over) and set(over) == {"text"}
+    apart = following.number - row.number > 1
+    return following.filled + apart > row.filled and set(over) == {"text"}
 
 
 def _is_second_header(row: Row, below: Sequence[Row]) -> bool:
@@ -253,4 +256,5 @@ def _is_preamble(region: Region, following: Region) -> bool:
     if len(rows) > 12 or any(row.filled > 2 for row in rows) or not following.body:
         return len(rows) == 1
     values = {kind(next(cell for cell in reversed(row.cells) if cell)) for row in region.body}
-    return len(rows) < 3 or len(values) > 1 or all(row.text().split(" | ")[0].endswith(":") for row in rows)
+    short = len(rows) < 3 and not (region.header and values == {"number"})
+    return short or len(values) > 1 or all(row.text().split(" | ")[0].endswith(":") for row in rows)

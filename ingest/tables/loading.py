@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -36,11 +36,10 @@ def read_csv(file: Path, width: int, separator: str, *, padded: bool = False) ->
 
 
 def load(
-    rows: str, names: Sequence[str], sample: Iterable[Sequence[str]], separator: str | None, scratch: Path
+    rows: str, names: Sequence[str], sample: Sequence[Sequence[str]], separator: str | None, scratch: Path
 ) -> Table:
     """Type the rows of the SQL relation `rows`. A cell that `sample` did not foresee joins the sample."""
-    samples = [dict.fromkeys(filter(None, column)) for column in zip(*sample, strict=True)]
-    samples = samples or [{} for _ in names]
+    samples = [dict.fromkeys(row[n] for row in sample if row[n]) for n in range(len(names))]
     file = scratch / "table.parquet"
     refused: dict[int, Reading] = {}
     with database().cursor() as connection:

@@ -24,8 +24,8 @@ _TYPED, _PLAIN = "０１２３４５６７８９．，％（）－−–’\xa0\
 _FOLD = str.maketrans(_TYPED, _PLAIN)
 _GROUPS = {".": ",' ", ",": ".' "}
 _EITHER = r"[^.,]*|\D*[1-9]\d{0,2}[.,]\d{3}\D*"
-# Postcodes and account numbers (leading zeros), telephone numbers, and more digits than a BIGINT holds.
-_CODE = re.compile(r"0\d.*|\+\d[\d ]{7,}|\d{19,}")
+# Postcodes and account numbers (leading zeros), telephone numbers, IP addresses, and more than a BIGINT holds.
+_CODE = re.compile(r"0\d.*|\+\d[\d ]{7,}|[12]\d\d(\.[12]\d\d){3}|\d{19,}")
 MAX_SCALE = 8
 
 

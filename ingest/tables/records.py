@@ -35,7 +35,7 @@ def records(lines: Sequence[str], separator: str) -> Iterator[Record]:
             unclosed = line.count('"') % 2 == 1
             quoting = csv.QUOTE_NONE if unclosed else csv.QUOTE_MINIMAL
             reader = csv.reader([line], delimiter=separator, skipinitialspace=True, quoting=quoting)
-            yield Record(next(reader, []), done, unclosed)
+            yield Record(next(reader, list[str]()), done, unclosed)
 
 
 def find_separator(text: str, usual: str) -> str:

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, count
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -76,6 +76,9 @@ def read_sheet(
         text = ""
         if region.header or region.body:
             planned = plan(region)
+            if len(regions) > 1 and region.body:
+                span = f"rows {region.body[0].number} to {region.body[-1].number}"
+                planned.notes.insert(0, f"This is one of {len(regions)} tables on its sheet, from {span}.")
             tables.append(replace(_load(planned, separator), sheet=name))
             small = len(region.body) <= SMALL_ROWS and (text := _markdown(region, planned, displayed))
             text = text if small and len(text) <= SMALL_CHARACTERS else description(tables[-1])
@@ -129,7 +132,9 @@ def _names(region: Region, columns: list[int]) -> list[str]:
     repeated = {name for name, times in Counter(own).items() if times > 1}
     # A group's heading stands over its first column or, where figures are set flush right, over its last.
     order = columns[::-1] if groups[columns[-1]] and own[columns[-1]] in repeated else columns
-    group = dict(zip(order, accumulate((groups[n] for n in order), lambda a, b: b or a), strict=True))
+    group, heading = dict[int, str](), ""
+    for n in order:
+        group[n] = heading = groups[n] or heading
     names: dict[str, str] = {}
     for position, n in enumerate(columns, 1):
         name = f"{group[n]} {own[n]}" if own[n] and own[n] in repeated else own[n] or groups[n]

@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from itertools import takewhile
 
 from . import numbers
 from .columns import kind
@@ -14,6 +15,7 @@ _WORD = (
 # Written for both Python and DuckDB: "Total", "Total 2024", "Travel subtotal".
 LABEL = rf"(?i)(?:{_WORD})(?:[ :(].*)?|.* (?:{_WORD}):?"
 _LABEL = re.compile(LABEL)
+_STATISTIC = re.compile(r"(?i)(average|avg\.?|mean|median|minimum|maximum|durchschnitt|平均|평균) ?:?")
 _BARE = re.compile(rf"(?i)(?:{_WORD}) ?:?")
 
 
@@ -23,6 +25,8 @@ def find_totals(region: Region, body: list[Row]) -> list[Row]:
     worded = [n for n, usual in enumerate(region.kinds) if usual in ("text", "date")]
     if not summed or len(body) < 2:
         return []
+    closing = sum(1 for _ in takewhile(lambda row: _is_statistic(row, worded), reversed(body[2:])))
+    body, statistics = body[: len(body) - closing], body[len(body) - closing :]
     labels = {
         cell
         for n in {*worded, summed[0]}
@@ -33,7 +37,7 @@ def find_totals(region: Region, body: list[Row]) -> list[Row]:
     if worded and not any(body[-1].cells[n] for n in worded):
         labelled.add(body[-1].number)
     if not labelled:
-        return []
+        return statistics
 
     figures = {n: _figures([row.cells[n] for row in body]) for n in summed}
     plain = [at for at, row in enumerate(body) if row.number not in labelled]
@@ -44,11 +48,14 @@ def find_totals(region: Region, body: list[Row]) -> list[Row]:
         if row.number in labelled:
             words = {row.cells[n] for n in worded if kind(row.cells[n]) != "missing"} - labels
             bare = any(map(_BARE.fullmatch, row.cells))
-            sums = (whole, running, section) if length > 1 or not words else (whole,) * (len(plain) > 1)
+            last, lone = at == len(body) - 1, not words and not labels.isdisjoint(row.cells)
+            sums = (
+                (whole, running, section) if length > 1 or (lone and len(worded) > 1) else (whole,) * (len(plain) > 1)
+            )
             adds_up = any(figures[n][at] and figures[n][at] == s[n] for n in summed for s in sums)
-            # Figures may be rounded or out of date, so a label with no other words stands by its place.
-            alone = not words and not labels.isdisjoint(row.cells) and len(worded) > 1
-            if adds_up or alone or (bare and not words and at == len(body) - 1):
+            # Figures may be rounded or out of date, so a label with no other words can stand by its place.
+            placed = (bare and last) or len(worded) > (1 if bare or last else 2)
+            if adds_up or (lone and placed):
                 totals.append(row)
                 section, length = dict.fromkeys(summed, Decimal()), 0
                 continue
@@ -56,7 +63,11 @@ def find_totals(region: Region, body: list[Row]) -> list[Row]:
         for n in summed:
             running[n] += figures[n][at]
             section[n] += figures[n][at]
-    return totals
+    return totals + statistics
+
+
+def _is_statistic(row: Row, worded: list[int]) -> bool:
+    return bool(_STATISTIC.fullmatch(" ".join(row.cells[n] for n in worded).strip()))
 
 
 def _figures(cells: list[str]) -> list[Decimal]:

@@ -32,6 +32,7 @@ LAYOUTS = {
     "total after a gap": [HEADER, *LEDGER, [], total("Summe", LEDGER), [], ["Checked by Finance"]],
     "total with no label": [HEADER, *LEDGER, total("", LEDGER)],
     "total out of date": [HEADER, *LEDGER, total("TOTAL:", LEDGER[1:])],
+    "total and average": [HEADER, *LEDGER, total("Total", LEDGER), ["Average", "", "", "", "176.08", ""]],
     "subtotals": [
         *[HEADER, *LEDGER[:7], total("January total", LEDGER[:7]), []],
         *[*LEDGER[7:], total("Subtotal", LEDGER[7:]), total("Grand total", LEDGER)],
@@ -72,6 +73,8 @@ def test_what_is_left_out_is_named():
 def test_a_company_called_total_is_a_row():
     found = table("vendor,item,amount\nShell,fuel,10\nTotal,fuel,30\nAral,fuel,5\nTotal,wash,7\n")
     assert rows(found, "sum(amount)") == [(52,)]
+    found = table("vendor,item,amount\nShell,fuel,5\nAral,fuel,7\nTotal Wine,,20\nBP,fuel,1\n")
+    assert rows(found, "sum(amount)") == [(33,)]
 
 
 def test_repeated_and_empty_headers_get_names():

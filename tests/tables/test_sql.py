@@ -135,7 +135,7 @@ def test_the_model_is_told_values_and_how_to_mend_its_query(index):
     assert "Only the first 100 rows" in query_tables("FROM orders")
     with pytest.raises(AskdirError, match="costs has team VARCHAR, category"):
         query_tables("SELECT price FROM costs")
-    with pytest.raises(AskdirError, match="There is no table cost. The tables are costs"):
+    with pytest.raises(AskdirError, match=r"There is no table cost\. The tables are costs"):
         query_tables("FROM cost")
 
 
