@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .display import live
     from .evaluation import evaluate
     from .extraction import extract
+    from .folder_extraction import extract_table
     from .replaying import replay
     from .toolbox import Toolbox
 
@@ -23,6 +24,7 @@ _LAZY = {
     "builtin_tools": "builtin",
     "evaluate": "evaluation",
     "extract": "extraction",
+    "extract_table": "folder_extraction",
     "live": "display",
     "replay": "replaying",
 }
@@ -46,6 +48,7 @@ __all__ = [
     "builtin_tools",
     "evaluate",
     "extract",
+    "extract_table",
     "live",
     "load_tools",
     "replay",

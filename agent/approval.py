@@ -28,8 +28,7 @@ def prompt(call: Approval) -> bool:
         lines.append(f"  {name} = {json.dumps(value, ensure_ascii=False)}")
         if name in call.flagged:
             lines.append(f"    ! This came from {call.flagged[name]}, not from you.")
-    # Escapes in place of hidden characters, so that the user sees exactly what would run.
-    text = "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
+    text = "\n".join(map(visible, lines))
     question = "Run it? [y/N] "
     try:
         if in_notebook:
@@ -39,6 +38,11 @@ def prompt(call: Approval) -> bool:
         return sys.stdin.readline().strip().lower() in ("y", "yes")
     except EOFError:
         return False
+
+
+def visible(text: str) -> str:
+    """The text with escapes in place of hidden characters, so that the user sees exactly what would run."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def flagged(arguments: Json, said: Sequence[str], sources: Sequence[Source]) -> dict[str, str]:

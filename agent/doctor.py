@@ -15,7 +15,10 @@ from .tools import Tool
 
 _SCHEMA: Json = {"properties": {"city": {"type": "string"}}, "required": ["city"]}
 _WEATHER = Tool("get_weather", "Get the weather in one city.", _SCHEMA, print)
-_TOOL_ADVICE = "Set model to one that calls tools. vLLM needs --enable-auto-tool-choice and --tool-call-parser; llama.cpp, --jinja."
+_TOOL_ADVICE = (
+    "Set model to one that calls tools. "
+    "vLLM needs --enable-auto-tool-choice and --tool-call-parser; llama.cpp needs --jinja."
+)
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ def _room(index: Index) -> int:
 
 def _pages(index: Index, path: str) -> tuple[str, dict[int, Page]]:
     """A file's own name and its pages by number. A file without pages is cut into parts that serve as such."""
-    name, pages = path, index.read(path)
+    name, pages = index.file(path).path, index.read(path)
     if all(page.page for page in pages):
         return name, {page.page: page for page in pages if page.page}
     text, room, start = "\n\n".join(page.text for page in pages), _room(index), 0

@@ -52,9 +52,10 @@ class Assembly:
 
     def reply(self) -> Reply:
         """The reply, once nothing more can arrive."""
+        ordered = sorted(self.calls, key=lambda call: call.index or 0)
         calls = [
             Proposal(call.name, call.arguments, call.id, call.fields)
-            for before, call in zip([None, *self.calls], self.calls, strict=False)
+            for before, call in zip([None, *ordered], ordered, strict=False)
             if call.arguments.strip() or (call.name and not (before and _echoes(call, before)))
         ]
         return Reply(self.text, tuple(calls), self.finish or "stop", self.fields)
@@ -62,7 +63,8 @@ class Assembly:
     def _add_fragment(self, fragment: Json) -> None:
         function: Json = fragment.get("function") or {}
         name, arguments = str(function.get("name") or ""), function.get("arguments")
-        call = self._owner(fragment.get("index"), str(fragment.get("id") or ""), name)
+        index = fragment.get("index")
+        call = self._owner(None if index is None else int(index), str(fragment.get("id") or ""), name)
         call.id = call.id or str(fragment.get("id") or "")
         # A name comes whole, in pieces, or again with each fragment.
         call.name += "" if name == call.name else name

@@ -70,7 +70,8 @@ def model_schema(model: type[BaseModel], *, without: Collection[str] = ()) -> Js
     schema["properties"] = {key: _optional(each) for key, each in schema["properties"].items() if key not in without}
     if required := [name for name in schema.pop("required", ()) if name not in without]:
         schema["required"] = required
-    return schema | ({"$defs": recursive} if recursive else {})
+    kept = {name: plain(each, tuple(definitions)) for name, each in dict(recursive).items()}
+    return schema | ({"$defs": kept} if kept else {})
 
 
 def python_values(model: type[BaseModel], arguments: Json) -> Json:

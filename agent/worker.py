@@ -1,6 +1,8 @@
 """LlamaIndex's FunctionAgent, with each step of its loop taken by a guarded Run."""
 
 import asyncio
+import functools
+import inspect
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
@@ -21,7 +23,7 @@ from ..storage import Index
 from .history import Turn, plain_turn
 from .llama_tools import tool_output
 from .llm import GuardedLLM, chat_message
-from .records import Call, Event, Reply, Retract, Text
+from .records import Call, Event, Json, Reply, Retract, Text
 from .run import Run
 from .toolbox import Toolbox, readable
 
@@ -35,6 +37,19 @@ class _Progress:
 
 # Not in the workflow's store, which users may serialise.
 _progress = ContextVar[_Progress]("progress")
+
+
+class TurnMemory(ChatMemoryBuffer):
+    """The default memory loads a tokenizer, and is lost when a Context is used again, since it fails to serialise."""
+
+    def to_dict(self, **kwargs: Any) -> Json:
+        return {"words": self.token_limit, "messages": [(each.role.value, each.content) for each in self.get()]}
+
+    @classmethod
+    def from_dict(cls, data: Json, **kwargs: Any) -> "TurnMemory":
+        memory = cls(token_limit=data["words"], tokenizer_fn=str.split)
+        memory.set([ChatMessage(role=role, content=text) for role, text in data["messages"]])
+        return memory
 
 
 class GuardedAgent(FunctionAgent):
@@ -53,11 +68,14 @@ class GuardedAgent(FunctionAgent):
         context.run(_progress.set, _Progress(state))
         return context.run(super().run, *args, **kwargs)
 
+    def _get_steps(self) -> dict[str, Any]:
+        # The base class inspects every attribute, 16 times a question, and each time trips Pydantic's warnings.
+        return {name: getattr(self, name) for name in _step_names(type(self))}
+
     async def _init_context(self, ctx: Context, ev: AgentWorkflowStartEvent) -> None:
         if not await ctx.store.get("memory", default=None) and not ev.get("memory"):
-            # The default memory loads a tokenizer to bound a history that the Run bounds anyway.
             words = cast(GuardedLLM, self.llm).settings.compact_at
-            await ctx.store.set("memory", ChatMemoryBuffer(token_limit=max(1, words), tokenizer_fn=str.split))
+            await ctx.store.set("memory", TurnMemory.from_dict({"words": max(1, words), "messages": []}))
         await super()._init_context(ctx, ev)
         if not ev.get("max_iterations"):
             # The Run ends the loop with an answer; the base class would end it with an error.
@@ -122,6 +140,12 @@ class GuardedAgent(FunctionAgent):
         except BaseException as error:
             run.log.break_off(error)
             raise
+
+
+@functools.cache
+def _step_names(kind: type) -> list[str]:
+    members = (member for base in kind.__mro__ for member in vars(base).items())
+    return sorted({name for name, value in members if inspect.isfunction(value) and hasattr(value, "_step_config")})
 
 
 def _turns(messages: Sequence[ChatMessage]) -> list[Turn]:

@@ -48,7 +48,7 @@ class Settings:
     max_cost: float | None = _setting(None, "US dollars for one conversation.")
     rpm: int = _setting(300, "Requests a minute to one endpoint; 0 for no limit.")
 
-    mcp_servers: dict[str, Any] | None = _setting(None, "MCP servers whose tools join the agent.", secret=True)
+    mcp_servers: dict[str, Any] | None = _setting(None, "MCP servers whose tools join the agent.", secret=True)  # noqa: RUF009
 
 
 _KINDS: dict[str, Any] = {each.name: (get_args(each.type) or (each.type,))[0] for each in fields(Settings)}

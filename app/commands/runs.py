@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ..options import folder_options, json_option, open_index
-from ..terminal import plain, print_json, print_table
+from ..terminal import plain, print_json
 from .ask import tools_from, tools_option
 
 
@@ -32,8 +32,11 @@ def log_command(run_id: str | None, limit: int, as_json: bool, **options: Any) -
     elif as_json:
         print_json(list_runs(storage, limit=limit))
     elif runs := list_runs(storage, limit=limit):
-        rows = ((r.run_id, r.status, r.calls, f"{r.tokens:,}", r.cost_usd, r.question[:80]) for r in runs)
-        print_table(["run", "status", "calls", "tokens", "USD", "question"], rows)
+        # Not a table, which would fold an id that is meant to be copied.
+        for run in runs:
+            cost = "" if run.cost_usd is None else f"  ${run.cost_usd:.4f}"
+            spent = f"{run.calls:>2} calls {run.tokens:>8,} tokens{cost}"
+            click.echo(plain(f"{run.run_id}  {run.status:<12} {spent}  {' '.join(run.question.split())[:70]}"))
     else:
         click.echo("No question has been asked of this folder yet.")
 
