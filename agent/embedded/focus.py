@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...storage.reranker import relevance
+from ..records import Source
 from ..relevance import topic
 
 CHARACTERS = 600
@@ -13,11 +15,11 @@ _BREAK = re.compile(
 )
 
 
-def focus(question: str, texts: Sequence[str], room: int = CHARACTERS) -> str:
-    """The sentences of `texts` (best first) that bear most on the question, and their neighbours, in their order."""
-    if sum(map(len, texts)) <= room and len(texts) == 1:
-        return " ".join(_sentences(texts[0]))
-    pieces = {(which, at): one[:room] for which, text in enumerate(texts) for at, one in enumerate(_sentences(text))}
+def focus(question: str, passages: Sequence[Source], room: int = CHARACTERS) -> list[Source]:
+    """The passages (best first), cut down to the sentences that bear most on the question and their neighbours."""
+    if not passages:
+        return []
+    pieces = {(n, at): one[:room] for n, each in enumerate(passages) for at, one in enumerate(_sentences(each.text))}
     asked = topic(question)
     likely = sorted(pieces, key=lambda place: -len(asked & topic(pieces[place])) - (place[0] == 0))[:CANDIDATES]
     scores = dict(zip(likely, relevance(question, [pieces[place] for place in likely]), strict=True))
@@ -30,7 +32,8 @@ def focus(question: str, texts: Sequence[str], room: int = CHARACTERS) -> str:
         if place in pieces and place not in chosen and len(pieces[place]) <= room:
             chosen.add(place)
             room -= len(pieces[place])
-    return " ".join(pieces[place] for place in sorted(chosen))
+    kept = [" ".join(pieces[place] for place in sorted(chosen) if place[0] == n) for n in range(len(passages))]
+    return [replace(passage, text=text) for passage, text in zip(passages, kept, strict=True) if text]
 
 
 def _sentences(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Where a question's answer may lie. The model takes any tool that it is offered, so code decides what to offer."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
@@ -26,7 +27,7 @@ _RANKING = re.compile(
 AGGREGATE = re.compile(rf"\b(?:how (?:many|much)|number of|count|total|sum)\b|{_RANKING.pattern}", re.IGNORECASE)
 _SUMMARY = re.compile(r"\b(?:summar(?:y|i[sz]e)|overview of)\b|^what is .+ about\W*$", re.IGNORECASE)
 IDENTIFIER = re.compile(r"\b[A-Za-z]+[-_]?\d[\w-]*|#\d+|\S+@\S+")
-_RULE = re.compile(r"\b(?:polic(?:y|ies)|rules?|handbook|allowed|(?:can|may|must|should) (?:i|we))\b", re.IGNORECASE)
+RULE = re.compile(r"\b(?:polic(?:y|ies)|rules?|handbook|allowed|(?:can|may|must|should) (?:i|we))\b", re.IGNORECASE)
 _ARITHMETIC = re.compile(
     r"\d\s*(?:[+*×÷^]|\s[-/x]\s|%\s*of|percent of|plus|minus|times|divided by|multiplied by)\s*\(?\d", re.IGNORECASE
 )
@@ -50,18 +51,6 @@ def table_words(table: NamedTable, hits: Iterable[Source]) -> frozenset[str]:
     return words(" ".join([table.name, *columns, *(hit.text for hit in hits if hit.path == table.path)]))
 
 
-def settles(part: Part, passages: Sequence[Source]) -> bool:
-    """Whether these passages, which passed the gate, leave no reason to try a tool or a table."""
-    if not passages or _ARITHMETIC.search(part.text):
-        return False
-    if _RULE.search(part.text):
-        return not IDENTIFIER.search(part.text)
-    asked = words(part.text)
-    held = asked & words(vouching_text(passages[0]))
-    # What a document says of a ticket or an order may be out of date.
-    return part.only_asks and len(held) >= 0.75 * len(asked) and not IDENTIFIER.search(part.text)
-
-
 def likeness(part: Part, tools: Sequence[Tool]) -> dict[str, float]:
     """How close each tool is to the question."""
     if not tools:
@@ -77,12 +66,12 @@ def likeness(part: Part, tools: Sequence[Tool]) -> dict[str, float]:
     }
 
 
-def tools_for(part: Part, tools: dict[str, Tool], *, documented: bool) -> list[Tool]:
-    """The few tools to offer. `documented` says that a passage may answer the question as well."""
+def tools_for(part: Part, tools: dict[str, Tool], passages: Sequence[Source]) -> list[Tool]:
+    """The few tools to offer. The better the `passages` that passed the gate, the closer a tool must be."""
     # A question about refunds is no reason to propose one.
     own = [tool for tool in tools.values() if not tool.builtin and (tool.read_only or _may_act(part, tool))]
     scores = likeness(part, own)
-    floor = max(LIKELY if documented else POSSIBLE, max(scores.values(), default=0) - BEHIND_THE_BEST)
+    floor = max(_closeness_needed(part, passages), max(scores.values(), default=0) - BEHIND_THE_BEST)
     best = sorted((name for name in scores if scores[name] >= floor), key=lambda name: -scores[name])[:MOST_TOOLS]
     if max(scores.values(), default=0) < CLEAR:
         best = ["calculate"] if _ARITHMETIC.search(part.text) else best
@@ -95,23 +84,26 @@ def tables_for(
     part: Part, tables: Sequence[NamedTable], hits: Sequence[Source], passages: Sequence[Source]
 ) -> list[NamedTable]:
     """The table that knows more of the question's words than the passages do, and one to join it with."""
-    asked = words(AGGREGATE.sub("", part.whole))
+    asked = words(IDENTIFIER.sub("", AGGREGATE.sub("", part.whole)))
+    named = words(" ".join(IDENTIFIER.findall(part.whole)))
     found = [hit.path for hit in hits]
-    known = {table.name: asked & table_words(table, hits) for table in tables}
+    known = {table.name: (asked | named) & table_words(table, hits) for table in tables}
 
     def fit(table: NamedTable) -> tuple[int, int]:
         return len(known[table.name]) + len(asked & words(table.name)), -[*found, table.path].index(table.path)
 
-    if not tables:
+    if not tables or _ARITHMETIC.search(part.text) or (RULE.search(part.text) and (passages or part.before)):
         return []
     best = max(tables, key=fit)
-    held = known[best.name]
+    held, computes = known[best.name], bool(AGGREGATE.search(part.whole))
     if passages:
-        wanted = len(held) > len(asked & words(vouching_text(passages[0])))
-    elif AGGREGATE.search(part.whole):
-        wanted = bool(held) or found[:1] == [best.path]
+        # A policy on tickets has every word of "How many tickets are open?", and still cannot count them.
+        wanted = bool(held) and len(held & asked) + computes > len(asked & words(vouching_text(passages[0])))
+    elif computes:
+        wanted = bool(held) or set(found) == {best.path}
     else:
-        wanted = bool(held) and (len(held) * 2 > len(asked) or set(found) == {best.path})
+        most = len(held & asked) * 2 > len(asked) or bool(named and named <= held)
+        wanted = most or (bool(held) and set(found) == {best.path})
     if not wanted:
         return []
     columns = {column.name.lower() for column in best.columns}
@@ -143,6 +135,19 @@ def document_for(part: Part, index: Index, hits: Sequence[Source]) -> str | None
     paths = [*(hit.path for hit in hits), *(file.path for file in index.files() if file.chunks)]
     named = [path for path in paths if (stem := words(PurePosixPath(path).stem)) and stem <= asked]
     return max(named, key=lambda path: len(words(path) & asked), default=paths[0] if len(set(paths)) == 1 else None)
+
+
+def _closeness_needed(part: Part, passages: Sequence[Source]) -> float:
+    # What a document says of a ticket or an order may be out of date.
+    if IDENTIFIER.search(part.text):
+        return POSSIBLE
+    if RULE.search(part.text):
+        return math.inf if passages or part.before else LIKELY
+    if not passages:
+        return POSSIBLE
+    asked = words(part.text)
+    documented = len(asked & words(vouching_text(passages[0]))) >= 0.75 * len(asked)
+    return CLEAR if documented and part.only_asks and not AGGREGATE.search(part.text) else LIKELY
 
 
 def _may_act(part: Part, tool: Tool) -> bool:

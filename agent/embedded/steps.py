@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 from ...storage.tables import NamedTable, list_tables
 from ..background import in_thread
+from ..markers import CITATION
 from ..records import Call, Proposal, Reply, Source, Text
 from ..relevance import relevant
 from .calling import propose
+from .focus import focus
 from .parts import Part, split
 from .querying import write_query
-from .routing import AGGREGATE, document_for, settles, table_knows_more, tables_for, tools_for, words
+from .routing import AGGREGATE, IDENTIFIER, RULE, document_for, table_knows_more, tables_for, tools_for
 from .wording import quoted, result_as_it_is, summary, worded
 
 if TYPE_CHECKING:
@@ -49,7 +51,12 @@ class Attempt:
 
     def __init__(self, run: "Run", part: Part, tables: Sequence[NamedTable], previous: "Attempt | None") -> None:
         self.run, self.part, self.tables = run, part, tables
-        self.known = previous.answer if previous and part.before else ""
+        self.known, self.query = "", part.whole
+        if previous and part.before and (results := [call for call in previous._made() if _has_result(call)]):
+            self.known = CITATION.sub("", previous.answer)[:300].strip()
+            # A policy speaks of open tickets, never of T-101.
+            subjects = " ".join(call.name.replace("_", " ") for call in results)
+            self.query = IDENTIFIER.sub("", f"{part.text} {subjects}: {self.known}")
         self.answer = self.failure = ""
         self._first = len(run.calls)
 
@@ -60,26 +67,25 @@ class Attempt:
             yield [_proposal("read_document", path=path)]
             self.answer = await summary(run, run.calls[-1])
             return
-        query = f"{self.known or part.before} {part.text}".strip()
-        hits = run.passages
+        query, hits = self.query, run.passages
         passages = await in_thread(relevant, query, self._prose(hits))
-        offered = await in_thread(lambda: tools_for(part, run.tools, documented=bool(passages)))
-        if search and not (passages or run.last or (offered and not part.before)):
+        offered = await in_thread(tools_for, part, run.tools, passages)
+        # The passages at hand were retrieved for the whole question, and may all be about another part.
+        if search and not (passages or offered or run.last):
             yield [_proposal("search_documents", query=query)]
             hits = list(run.calls[-1].sources)
             passages = await in_thread(relevant, query, self._prose(hits))
-        if not settles(part, passages):
-            tables = tables_for(part, self.tables, hits, passages)
-            if offered and not run.last:
-                proposals = await propose(run, part, offered)
-                if proposals and not table_knows_more(part, tables, hits, proposals, run.tools):
-                    yield proposals
-                    if self._may_mend() and (again := await propose(run, part, offered, self._made())):
-                        yield again
-            if tables and not self._made():
-                async for calls in self._queries(tables):
-                    yield calls
-        await self._conclude(query, hits, passages)
+        tables = tables_for(part, self.tables, hits, passages)
+        if offered and not run.last:
+            proposals = await propose(run, part, offered)
+            if proposals and not table_knows_more(part, tables, hits, proposals, run.tools):
+                yield proposals
+                if self._may_mend() and (again := await propose(run, part, offered, self._made())):
+                    yield again
+        if tables and self._only_failures():
+            async for calls in self._queries(tables):
+                yield calls
+        await self._conclude(hits, passages)
 
     async def _queries(self, tables: Sequence[NamedTable]) -> Calls:
         failed: Call | None = None
@@ -93,32 +99,42 @@ class Attempt:
             if (failed := self.run.calls[-1]).outcome == "ok":
                 return
 
-    async def _conclude(self, query: str, hits: Sequence[Source], passages: Sequence[Source]) -> None:
+    async def _conclude(self, hits: Sequence[Source], passages: Sequence[Source]) -> None:
         run, part, made = self.run, self.part, self._made()
         results = [call for call in made if _has_result(call)]
         acted = [call for call in made if not run.tools[call.name].read_only]
         if acted or any(run.tools[call.name].builtin for call in results):
             # What was done, refused or computed is told exactly.
             self.answer = "\n\n".join(map(result_as_it_is, acted or results))
-        elif results or passages:
-            self.answer = await worded(run, part, results, passages, self.known)
+        elif results:
+            self.answer = await self._worded(results, passages if RULE.search(part.text) else [])
+        elif passages and not made:
+            self.answer = await self._worded([], passages)
+        elif passages and not IDENTIFIER.search(part.text):
+            # A tool or a table was the better bet, so the passage must not pass for its answer.
+            self.answer = quoted(passages[0])
         elif made:
-            self.failure = re.sub(r"^\w+Error: ", "", made[-1].result.splitlines()[-1])
-        elif self.known and (near := [hit for hit in self._prose(hits) if len(words(hit.text) & words(query)) > 1]):
-            # "What happens next?" is too vague for the gate, so the reader gets the passage to judge.
-            self.answer = quoted(near[0])
-        elif not AGGREGATE.search(part.text) and (rows := [hit for hit in hits if hit not in self._prose(hits)]):
+            said = made[0].result.splitlines()[-1] if made[0].outcome == "ok" else made[0].result[:200]
+            self.failure = re.sub(r"^\w+Error: ", "", said)
+        elif not (AGGREGATE.search(part.text) or self.known):
             # A sheet may hold prose, but its rows are never counted by reading them.
-            rows = await in_thread(relevant, query, rows)
-            self.answer = await worded(run, part, [], rows, self.known) if rows else ""
+            rows = await in_thread(relevant, self.query, [hit for hit in hits if hit not in self._prose(hits)])
+            self.answer = await self._worded([], rows) if rows else ""
+
+    async def _worded(self, results: Sequence[Call], passages: Sequence[Source]) -> str:
+        excerpts = await in_thread(focus, self.query, passages[:2])
+        return await worded(self.run, f"{self.known or self.part.before} {self.part.text}".strip(), results, excerpts)
 
     def _made(self) -> list[Call]:
         return [call for call in self.run.calls[self._first :] if call.name != "search_documents"]
 
+    def _only_failures(self) -> bool:
+        return all(call.outcome != "ok" and self.run.tools[call.name].read_only for call in self._made())
+
     def _may_mend(self) -> bool:
-        made = self._made()
-        failed = all(call.outcome in ("invalid", "error") and self.run.tools[call.name].read_only for call in made)
-        return failed and not self.run.last
+        """A second try can respell a value. It cannot make a missing ticket exist, or a slow tool quick."""
+        hopeless = IDENTIFIER.search(self.part.text) or any(call.outcome == "timeout" for call in self._made())
+        return self._only_failures() and not hopeless and not self.run.last
 
     def _prose(self, hits: Sequence[Source]) -> list[Source]:
         sheets = {table.path for table in self.tables}

@@ -6,36 +6,33 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..background import in_thread
+from ..checking import PASSAGES_INSTEAD
 from ..figures import unverified_figures
 from ..markers import CITATION
 from ..prompts import inert
 from ..records import Call, Source, written
-from .focus import focus
-from .parts import Part
 from .routing import words
 
 if TYPE_CHECKING:
     from ..run import Run
 
 ANSWER_TOKENS, RESULT_CHARACTERS, DOCUMENT_CHARACTERS = 120, 500, 2000
+INSTRUCTION = "Answer in one short sentence, with the exact words of the context."
+_NAME = re.compile(r"(?<=[^.!?] )[A-Z]\w+")
 
 
-async def worded(run: "Run", part: Part, calls: Sequence[Call], passages: Sequence[Source], known: str = "") -> str:
-    """An answer from results and passages, or these themselves where the model's words do not follow them.
-
-    `known` is the answer to the question that this part leans on.
-    """
-    excerpt = await in_thread(focus, part.whole, [passage.text for passage in passages[:2]]) if passages else ""
-    evidence = [*(f"{call.sources[0].call}: {call.result}" for call in calls), *filter(None, [excerpt])]
-    context = "\n".join(evidence)
-    plain = [*map(result_as_it_is, calls)] or [quoted(passage) for passage in passages[:1]]
-    if sum(len(call.result) for call in calls) > RESULT_CHARACTERS or not _can_read(run, part.text + context):
+async def worded(run: "Run", question: str, calls: Sequence[Call], excerpts: Sequence[Source]) -> str:
+    """An answer from results and excerpts, or these themselves where the model's words do not follow them."""
+    results = [source for call in calls for source in call.sources]
+    context = "\n".join([*(f"{each.call}: {each.text}" for each in results), *(each.text for each in excerpts)])
+    plain = [*map(result_as_it_is, calls), *map(quoted, excerpts)]
+    if sum(len(call.result) for call in calls) > RESULT_CHARACTERS or not _can_read(run, question + context):
         return "\n\n".join(plain)
-    question = f"{known or part.before} {part.text}".strip() if part.before else part.text
-    prompt = f"Context:\n{context}\n\nAnswer in one sentence, in the context's own words.\nQuestion: {question}"
-    text = await _say(run, prompt)
-    return text if _follows(text, question, context, calls) else "\n\n".join(plain)
+    text = await _say(run, f"Context:\n{context}\n\nQuestion: {question}\n{INSTRUCTION}")
+    if not _follows(text, question, context, calls):
+        return "\n\n".join(plain if calls else [PASSAGES_INSTEAD, *plain])
+    # Which of several passages a sentence rests on is left to the final check.
+    return f"{text} {_numbers(results or (excerpts if len(excerpts) == 1 else []))}".strip()
 
 
 async def summary(run: "Run", read: Call) -> str:
@@ -53,7 +50,7 @@ async def summary(run: "Run", read: Call) -> str:
 
 
 def quoted(source: Source) -> str:
-    return f"{source.label} says [{source.n}]:\n\n{_block(source.text)}"
+    return f"[{source.n}] {source.label}\n{_block(source.text)}"
 
 
 def result_as_it_is(call: Call) -> str:
@@ -63,7 +60,7 @@ def result_as_it_is(call: Call) -> str:
             if call.outcome == "denied"
             else f"{call.name} failed: {call.result}"
         )
-    numbers = "".join(f"[{source.n}]" for source in call.sources)
+    numbers = _numbers(call.sources)
     if call.name == "query_tables":
         origin, _, *lines = call.result.splitlines()
         if len(lines) == 3 and " | " not in lines[0]:
@@ -82,20 +79,28 @@ async def _say(run: "Run", prompt: str) -> str:
 
 
 def _follows(text: str, question: str, context: str, calls: Sequence[Call]) -> bool:
-    """Whether an answer takes its figures and most of its words from the context, and leaves out no result."""
+    """Whether the figures, the names and most words of an answer are the context's, and no result is left out."""
     said, asked = words(text), words(question)
     new = said - asked
-    if not text or unverified_figures(text, [context, question]) or len(new & words(context)) * 2 < len(new):
+    own = new - words(context)
+    if not text or unverified_figures(text, [context, question]) or own & words(" ".join(_NAME.findall(text))):
+        return False
+    # Results are terse, so it takes words of the model's own to make a sentence of them.
+    if not calls and len(own) > max(1, len(new) // 3):
         return False
     if calls:
-        return all(said & words(call.result) - words(call.sources[0].call or "") for call in calls)
-    return bool(new or re.match(r"yes|no\b", text, re.IGNORECASE) or " or " in question)
+        return all(said & (words(call.result) - words(call.sources[0].call or "")) for call in calls)
+    return bool(new or re.match(r"(?:yes|no)\b", text, re.IGNORECASE) or " or " in question)
 
 
 def _can_read(run: "Run", text: str) -> bool:
     """SmolLM2 knows English. A model of the user's choosing may know more."""
     letters = [letter for letter in text if letter.isalpha()]
     return "SmolLM2" not in (run.settings.model or "SmolLM2") or sum(map(str.isascii, letters)) >= 0.8 * len(letters)
+
+
+def _numbers(sources: Sequence[Source]) -> str:
+    return "".join(f"[{source.n}]" for source in sources)
 
 
 def _block(text: str) -> str:
