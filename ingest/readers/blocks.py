@@ -1,5 +1,9 @@
 """Writes anydoc's model of a document as Markdown. Its own Markdown is full of emphasis, links and escapes."""
 
+import io
+import zipfile
+from pathlib import Path
+
 import anydoc
 
 from ...storage import Unreadable
@@ -17,6 +21,21 @@ def parse(data: bytes) -> anydoc.Document:
         return anydoc.to_document(data)
     except anydoc.ResourceLimitError as error:
         raise Unreadable(TOO_LARGE) from error
+
+
+def content_of(path: Path) -> bytes:
+    with zipfile.ZipFile(path) as package:
+        return package.read("content.xml")
+
+
+def with_content(path: Path, content: bytes) -> bytes:
+    """An OpenDocument package with another content.xml, and without its pictures."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(copy, "w") as target:
+        for name in sorted({"mimetype", "styles.xml", "META-INF/manifest.xml"} & set(source.namelist())):
+            target.writestr(name, source.read(name))
+        target.writestr("content.xml", content)
+    return copy.getvalue()
 
 
 class Writer:

@@ -64,7 +64,8 @@ def _identify_zip(path: Path) -> str:
         names = set(archive.namelist())
         suffixes = (s for part, s in _ZIP_PARTS.items() if any(name.startswith(part) for name in names))
         suffix = next(suffixes, None)
-        if suffix is None and not ("mimetype" in names and names & {"content.xml", "encrypted-package"}):
+        is_package = not names.isdisjoint(("[Content_Types].xml", "META-INF/container.xml"))
+        if not (suffix and is_package) and not ("mimetype" in names and names & {"content.xml", "encrypted-package"}):
             return ".zip"
         _check_parts(archive, path.stat().st_size)
         if "META-INF/rights.xml" in names or "META-INF/sinf.xml" in names:

@@ -12,7 +12,7 @@ from ...storage import Document, Page, Unreadable
 from .container import LOCKED, identify, identify_export
 
 # Raise this when a change to any reader should make existing indexes read their files again.
-VERSION = 3
+VERSION = 5
 
 # A module of this package, and the suffixes that it reads. Any other file is read if it is text.
 READERS = {
@@ -53,21 +53,18 @@ def read(path: Path) -> Document:
 
 def fingerprint(suffix: str) -> str:
     """A value that changes whenever a file with this suffix might be read differently."""
-    installed = _installed()
-    module = _MODULES.get(suffix.lower(), "text")
-    names = ["chardet"] if module in ("text", "delimited", "html", "notebook") else _LIBRARIES
-    return " ".join([f"{module}-{VERSION}", *(installed[name] for name in names if name in installed)])
+    return f"{_MODULES.get(suffix.lower(), 'text')}-{VERSION} {_installed()}"
 
 
 @cache
-def _installed() -> dict[str, str]:
+def _installed() -> str:
     """Each library's release, from the name of its dist-info folder: importlib.metadata is far slower."""
-    found: dict[str, str] = {}
+    found: list[str] = []
     for name in _LIBRARIES:
         if (spec := find_spec(name)) and spec.origin:
             records = Path(spec.origin).parent.parent.glob(f"*{name}-*.dist-info")
-            found[name] = max((record.stem for record in records), default=name)
-    return found
+            found.append(max((record.stem for record in records), default=name))
+    return " ".join(found)
 
 
 def _reader(path: Path) -> str:
@@ -87,6 +84,8 @@ def _reason(error: BaseException, suffix: str) -> str:
         return "locked: permission to read it was denied. Change its permissions, or close it elsewhere."
     if isinstance(error, MemoryError):
         return "too large: reading it ran out of memory. Split it into smaller files."
+    if isinstance(error, RecursionError):
+        return "too large: its parts are nested too deeply. Save the inner parts as files."
     if re.search(r"(?i)password|encrypted", str(error)) and not isinstance(error, OSError):
         return LOCKED
     # A parser's message may quote the file, so only its type is given.

@@ -5,6 +5,7 @@ kept. Geometry overrules it in two cases: cells of one row that were drawn apart
 were drawn line by line across the page.
 """
 
+import math
 import re
 from bisect import bisect_left
 from collections import defaultdict
@@ -77,9 +78,11 @@ def _unweave(pieces: list[Piece]) -> list[Piece]:
             gaps[round(b.left / b.size / 4)].append(max((a.right + b.left) / 2, b.left - b.size))
     for gutter in sorted(median(found) for found in sorted(gaps.values(), key=len)[-4:] if len(found) >= 3):
         ordered: list[Piece] = []
-        for _, group in groupby(pieces, lambda piece, x=gutter: piece.left < x < piece.right):
+        # The boxes that OCR finds reach a little into the gutter.
+        for _, group in groupby(pieces, lambda p, x=gutter: p.left + p.size < x < p.right - p.size):
             run = list(group)
-            before, after = [p for p in run if p.left < gutter], [p for p in run if p.left >= gutter]
+            before = [piece for piece in run if piece.left + piece.size < gutter]
+            after = [piece for piece in run if piece.left + piece.size >= gutter]
             if _has_prose(before) and _has_prose(after):
                 run = before + after
             ordered += run
@@ -99,7 +102,7 @@ def _bands(pieces: list[Piece]) -> list[Row]:
     bands: list[Row] = []
     for at, piece in enumerate(pieces):
         band = bands[-1] if bands else []
-        if len(band) > 1 and follows(band[-1][-1], piece) and piece.left > right(band[-2]):
+        if len(band) > 1 and _is_under(band, piece):
             band[-1].append(piece)
         elif len(band) > 1 and _is_beside(band, pieces[at : at + _TALLEST_CELL]):
             band.append([piece])
@@ -108,6 +111,12 @@ def _bands(pieces: list[Piece]) -> list[Row]:
         else:
             bands.append([[piece]])
     return bands
+
+
+def _is_under(band: Row, piece: Piece) -> bool:
+    """Whether the piece goes on with the band's last stack. Beside a taller stack it may skip empty cells."""
+    leading = math.inf if piece.base <= band[0][-1].base + 1 else 1.7
+    return follows(band[-1][-1], piece, leading) and piece.left > right(band[-2])
 
 
 def _is_beside(band: Row, coming: list[Piece]) -> bool:
@@ -144,9 +153,9 @@ def _resolve(band: Row) -> list[Row]:
     if max(heights) == 1:
         return [band]
     figures = any(sum(bool(NUMBER.fullmatch(line.text)) for line in cell) > 1 for cell in band)
-    if figures or max(heights) > _TALLEST_CELL or min(heights) == max(heights) > 2:
-        return [[[line]] for cell in band for line in cell]
-    if len(band) == 2 and all(map(_is_prose, band)):
+    # The wrapped cells of a row are seldom all tall, and all about as tall, when one of them is narrow.
+    listed = min(heights) >= max(3, max(heights) * 0.75) and any(not any(map(_is_wide, cell)) for cell in band)
+    if figures or listed or max(heights) > _TALLEST_CELL or all(map(_is_prose, band)):
         return [[[line]] for cell in band for line in cell]
     return [band]
 

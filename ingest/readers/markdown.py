@@ -9,7 +9,8 @@ Cell = TypeVar("Cell")
 
 CURRENCIES = frozenset("$€£¥₩₹")
 CLOSERS = frozenset([")", "%", ")%", "%)"])
-_WIDEST_SPAN = 100
+# Past this many columns no cell is padded, so that a few wide spans cannot multiply the size of a table.
+_WIDEST = 100
 _MARKUP = re.compile(r"(?m)^(?:\| --- )+\|\n|^#+ |^```$|^\| ")
 _FALSE_HEADING = re.compile(r"(?m)^(?=#+ )")
 
@@ -23,9 +24,9 @@ class Spans(Generic[Cell]):
 
     def add(self, cell: Cell, columns: int, rows: int) -> None:
         row, number = self.rows[-1], len(self.rows)
-        while self._covered_until.get(len(row), 0) >= number:
+        while len(row) < _WIDEST and self._covered_until.get(len(row), 0) >= number:
             row.append(None)
-        for span in range(min(max(columns, 1), _WIDEST_SPAN)):
+        for span in range(max(min(columns, _WIDEST - len(row)), 1)):
             self._covered_until[len(row)] = number + rows - 1
             row.append(None if span else cell)
 
@@ -81,6 +82,8 @@ def grid(rows: Sequence[Sequence[str]], header: int) -> str:
     if len(cells) == len(rows) or any(len(cell) > 2000 or _is_section(cell) for cell in cells):
         return paragraphs(cells)
     rows = [_attach_signs([_flatten(cell) for cell in row]) for row in rows]
+    if max(map(len, rows)) > _WIDEST:
+        return table(rows, header)
     # Spacer columns, and the halves of a column that some rows span, never hold text beside each other.
     columns: list[list[str]] = []
     for column in zip_longest(*rows, fillvalue=""):

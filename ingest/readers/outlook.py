@@ -33,7 +33,7 @@ def read(path: Path) -> Document:
 class _Item:
     """The properties of a message or of an attachment, which lie under `prefix` in the compound file."""
 
-    def __init__(self, storage: olefile.OleFileIO, prefix: str) -> None:
+    def __init__(self, storage: "olefile.OleFileIO[str]", prefix: str) -> None:
         self.storage, self.prefix = storage, prefix
         table = self._stream("__properties_version1.0")
         # The header before these 16-byte entries is 32 bytes long, or 24 in an attached message, or 8.

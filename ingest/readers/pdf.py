@@ -97,7 +97,7 @@ def _is_picture(page: pdfium.PdfPage, has_text: bool) -> bool:
     """Whether the page's content lies in images, or in letters that are drawn as outlines."""
     area, strokes = 0.0, 0
     for part in page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH]):
-        if part.type == raw.FPDF_PAGEOBJ_PATH:
+        if raw.FPDFPageObj_GetType(part) == raw.FPDF_PAGEOBJ_PATH:
             strokes += raw.FPDFPath_CountSegments(part)
             continue
         while part.container:

@@ -6,6 +6,7 @@
 import ctypes
 import math
 import re
+from collections.abc import Iterator
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -80,30 +81,45 @@ def directions(page: pdfium.PdfPage, glyphs: Glyphs) -> dict[int, list[Piece]]:
     return dict(sorted(found.items(), key=lambda item: -sum(len(piece.text) for piece in item[1])))
 
 
+def _words(glyphs: Glyphs) -> Iterator[tuple[str, int, int, float, float, float]]:
+    """Each word with the indexes of its first and last character, its left, its right and its baseline."""
+    for match in _WORD.finditer(glyphs.text):
+        word, first, last = match.group(), match.start(), match.end() - 1
+        glyphs.face(first)
+        left, base = glyphs.origin(first)
+        right = glyphs.end(last)
+        if word[-1].isdigit() and first < last and abs(glyphs.origin(last)[1] - base) > 1.5:
+            yield from _unglue(glyphs, first, last)
+        elif right < left:
+            yield word, first, last, glyphs.origin(last)[0], glyphs.end(first), base
+        else:
+            yield word, first, last, left, right, base
+
+
+def _unglue(glyphs: Glyphs, first: int, last: int) -> Iterator[tuple[str, int, int, float, float, float]]:
+    """pdfium adds a footnote's mark, and even the digits below in a column, to the number before them."""
+    start = first
+    for index in range(first + 1, last + 2):
+        left, base = glyphs.origin(start)
+        if index > last or abs(glyphs.origin(index)[1] - base) > 1.5:
+            yield glyphs.text[start:index], start, index - 1, left, glyphs.end(index - 1), base
+            start = index
+
+
 def _pieces(glyphs: Glyphs) -> dict[int, list[Piece]]:
     """Runs of words with no wide gap."""
     found: dict[int, list[Piece]] = {}
     piece, last_word, last_index = None, "", 0
-    in_row = False
-    for match in _WORD.finditer(glyphs.text):
-        word = match.group()
-        first, last = match.start(), match.end() - 1
-        turn = glyphs.turn
-        glyphs.face(first)
-        left, base = glyphs.origin(first)
-        right = glyphs.end(last)
-        if right < left:
-            left, right = glyphs.origin(last)[0], glyphs.end(first)
-        if word[-1].isdigit() and first < last:
-            word = _mark_superscript(word, glyphs, first, base)
+    turn, in_row = 0, False
+    for word, first, last, left, right, base in _words(glyphs):
         if piece and turn == glyphs.turn and abs(base - piece.base) < piece.size * 0.6:
             gap = max(left - piece.right, piece.left - right) / piece.size
             if _continues(piece, last_word, word, gap, in_row):
-                raised = piece.base - base > piece.size * 0.2 and last_word[-1].isdigit() and word[0].isdigit()
+                glue = _glue(last_word, word, gap, (piece.base - base) / piece.size)
                 if word[0].isalpha() and len(piece.text) < 5 and not piece.text[0].isalpha():
                     # The words of a line set its style, not the bullet or the number before them.
                     piece.base, piece.size, piece.bold = base, glyphs.size(first), glyphs.bold(first)
-                piece.text += ("^" if raised else "" if word in CLOSERS and gap < 0.1 else " ") + word
+                piece.text += glue + word
                 if left < piece.left:
                     piece.left = left
                 if right > piece.right:
@@ -122,8 +138,15 @@ def _pieces(glyphs: Glyphs) -> dict[int, list[Piece]]:
             word = f"{word[: sample - first]} {word[sample - first :]}".strip()
         piece = Piece(word, left, right, base, glyphs.size(sample), glyphs.bold(sample))
         found.setdefault(glyphs.turn, []).append(piece)
-        last_word, last_index = word, last
+        last_word, last_index, turn = word, last, glyphs.turn
     return found
+
+
+def _glue(last_word: str, word: str, gap: float, rise: float) -> str:
+    if rise > 0.2 and last_word[-1].isdigit() and word[0].isdigit():
+        return "^"
+    # A lowered digit belongs to its word, as in CO2; a raised one is usually a footnote's mark.
+    return "" if gap < 0.1 and (word in CLOSERS or (rise < -0.1 and word[0].isdigit())) else " "
 
 
 def _continues(piece: Piece, last_word: str, word: str, gap: float, in_row: bool) -> bool:
@@ -136,11 +159,3 @@ def _continues(piece: Piece, last_word: str, word: str, gap: float, in_row: bool
         return gap < 5
     # A justified line has wide spaces too, so a narrower gap counts only on a line known to be a row.
     return gap < (0.7 if in_row else 1.1)
-
-
-def _mark_superscript(word: str, glyphs: Glyphs, first: int, base: float) -> str:
-    """Keep a footnote's mark or an exponent from becoming one more digit of the number before it."""
-    cut = len(word)
-    while cut > 1 and word[cut - 1].isdigit() and base - glyphs.origin(first + cut - 1)[1] > 1.5:
-        cut -= 1
-    return f"{word[:cut]}^{word[cut:]}" if cut < len(word) and not word[cut - 1].isalpha() else word

@@ -1,9 +1,7 @@
 """PowerPoint and OpenDocument slides. A slide is a page, and its speaker's notes follow it."""
 
-import io
 import re
 import uuid
-import zipfile
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -96,14 +94,10 @@ def _open_document(path: Path) -> list[str]:
     """anydoc runs all slides together, so each is given a marker to split at."""
     marker = uuid.uuid4().hex
     box = f"<draw:frame><draw:text-box><text:p>{marker}</text:p></draw:text-box></draw:frame>".encode()
-    marked = io.BytesIO()
-    with zipfile.ZipFile(path) as source, zipfile.ZipFile(marked, "w") as target:
-        content = source.read("content.xml")
-        # anydoc moves a slide's title to its start, so the marker is a slide of its own.
-        target.writestr("content.xml", _SLIDE_START.sub(rb"<draw:page>" + box + rb"</draw:page>\g<0>", content))
-        for name in {"mimetype", "styles.xml", "META-INF/manifest.xml"} & set(source.namelist()):
-            target.writestr(name, source.read(name))
-    parsed = blocks.parse(marked.getvalue())
+    content = blocks.content_of(path)
+    # anydoc moves a slide's title to its start, so the marker is a slide of its own.
+    marked = _SLIDE_START.sub(rb"<draw:page>" + box + rb"</draw:page>\g<0>", content)
+    parsed = blocks.parse(blocks.with_content(path, marked))
     texts = blocks.Writer(parsed).write(parsed.blocks).split(marker)[1:]
     slides = [part for part in ElementTree.fromstring(content).iter() if local_name(part) == "page"]
     return [markdown.paragraphs([text.strip(), *comments(slide)]) for text, slide in zip(texts, slides, strict=True)]

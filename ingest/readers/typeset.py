@@ -71,10 +71,10 @@ def _table_end(page: list[Row], start: int) -> int:
         first, above = page[at][0][0], page[at - 1]
         if at - last > 4 or not _is_near(first, above):
             break
+        if _interrupts(page[at], page[last]):
+            break
         if len(page[at]) > 1:
             last = at
-        elif _interrupts(first, page[last]):
-            break
     return last + 1 if last > start or sum(_is_figure(cell[0].text) for cell in page[start]) > 1 else start
 
 
@@ -84,12 +84,15 @@ def _is_near(piece: Piece, row: Row) -> bool:
     return max(piece.base - bottom, top - piece.base) < piece.size * 3.5
 
 
-def _interrupts(line: Piece, row: Row) -> bool:
-    """Whether a line is prose that runs across the columns, or the centred title of the next table."""
-    if line.left < row[0][0].right:
-        return line.right > row[-1][0].left
-    has_figures = any(character.isdigit() for character in row[-1][0].text) and not _YEAR.search(row[-1][0].text)
-    return has_figures and not NUMBER.fullmatch(line.text)
+def _interrupts(row: Row, above: Row) -> bool:
+    """Whether a row is prose that runs across the columns, or the title or the header of the next table."""
+    indented = row[0][0].left > above[0][0].right
+    if len(row) == 1 and not indented:
+        return row[0][0].right > above[-1][0].left
+    if not (indented or all(cell[0].bold for cell in row)):
+        return False
+    worded = not any(NUMBER.fullmatch(cell[0].text) for cell in row)
+    return worded and any(_is_figure(cell[0].text) for cell in above[1:])
 
 
 def _line(row: Row) -> Piece:

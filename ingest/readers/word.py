@@ -16,6 +16,8 @@ from .margins import margins
 # anydoc skips these groups of RTF. Without its control word, a group is read as ordinary text.
 _RTF_MARGIN = re.compile(rb"(?<!\\)\{\\(?:header|footer)[lrf]?(?![a-z])")
 _RTF_COMMENT = re.compile(rb"(?<!\\)\{\\\*\\annotation(?![a-z])")
+# It runs a comment's author, date and words into the sentence that the comment is about.
+_ODT_COMMENT = re.compile(rb"<office:annotation[\s>].*?(?:</office:annotation>|\Z)", re.DOTALL)
 
 
 def read(path: Path) -> Document:
@@ -25,6 +27,8 @@ def read(path: Path) -> Document:
         return Document((Page(None, to_markdown(office_oxide.Document.from_bytes(data, "doc").to_html())),))
     if kind == ".rtf":
         data = _RTF_COMMENT.sub(rb"{\\footnote Comment: ", _RTF_MARGIN.sub(b"{", data))
+    if kind == ".odt" and _ODT_COMMENT.search(content := blocks.content_of(path)):
+        data = blocks.with_content(path, _ODT_COMMENT.sub(b"", content))
     parsed = blocks.parse(data)
     writer = blocks.Writer(parsed)
     body = writer.write(parsed.blocks)
