@@ -42,7 +42,7 @@ def contents(index: Index) -> list[object]:
         vectors, keywords = index.store.indexes()
         stored = [row for batch in catalog.new_vectors(1000, everything=True) for row in batch]
         probe = unpack([stored[0][1]])[0]
-        assert sorted(vectors.nearest(probe, None, 2 * len(stored))) == sorted(id for id, _ in stored)
+        assert sorted(vectors.nearest(probe, None, 2 * len(stored))) == sorted(str(id) for id, _ in stored)
         assert keywords.chunks.index.searcher().num_docs == catalog.chunk_count()
     return [index.files(), [catalog.chunks(file.path) for file in index.files()], sorted(data for _, data in stored)]
 

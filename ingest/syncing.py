@@ -102,9 +102,9 @@ def _adopt_settings(index: Index) -> str:
     catalog, settings = index.catalog, index.settings
     if settings.chroma_url not in (None, catalog.get("chroma_url")):
         if settings.chroma_url:
-            from ..storage.vectors import client
+            from ..storage.vector_server import connect
 
-            client(index.storage, settings.chroma_url).close()
+            connect(settings.chroma_url).close()
         catalog.set(chroma_url=settings.chroma_url, dirty="yes")
     model = settings.embedding_model or catalog.get("model") or FAST_MODEL
     if model == FAST_MODEL and settings.device:

@@ -8,10 +8,17 @@ from .errors import AskdirError
 
 def fetch(repo: str, filename: str, *, about: str) -> Path:
     """Return a model's file from the local cache, or say what `about` is and download it."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.constants import HF_HUB_CACHE
 
-    if isinstance(cached := try_to_load_from_cache(repo, filename), str):
-        return Path(cached)
+    # The cache's documented layout. Importing the hub's own lookup would take a third of a whole search.
+    cache = Path(HF_HUB_CACHE, f"models--{repo.replace('/', '--')}")
+    if (main := cache / "refs" / "main").is_file():
+        cached = cache / "snapshots" / main.read_text().strip() / filename
+        if cached.is_file():
+            return cached
+
+    from huggingface_hub import hf_hub_download
+
     print(f"Downloading {about}: {filename} from huggingface.co/{repo}", file=sys.stderr)
     try:
         return Path(hf_hub_download(repo, filename))

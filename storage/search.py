@@ -19,7 +19,8 @@ def search(store: Store, query: str, vector: Vectors, *, k: int, files: Sequence
     vectors, keywords = store.indexes()
     by_file = keywords.files.best(terms, files, pool)
     by_words = keywords.chunks.best(terms, files, pool) | keywords.chunks.best(terms, list(by_file)[:3], pool)
-    near = vectors.nearest(vector, None if files is None else catalog.vector_ids(files), pool)
+    among = None if files is None else [str(id) for id in catalog.vector_ids(files)]
+    near = [int(id) for id in vectors.nearest(vector, among, pool)]
     found = catalog.candidates({*by_words, *catalog.chunks_with(near, files, 5)})
     if not found:
         return []

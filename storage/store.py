@@ -31,7 +31,7 @@ SPARE_BYTES = 4_000_000
 
 @cache
 def store_at(directory: Path) -> "Store":
-    """One store for each directory, since Chroma shares one open copy of an index in a process."""
+    """One store for each directory, so that a process holds one copy of its vectors."""
     return Store(directory)
 
 
@@ -111,7 +111,7 @@ class Store:
         for old in self.directory.glob("askdir-*"):
             shutil.rmtree(old)
         if url := self.catalog.get("build_url"):
-            from .vectors import drop_collection
+            from .vector_server import drop_collection
 
             try:
                 drop_collection(url, self.catalog.get("build"))
@@ -122,7 +122,7 @@ class Store:
                 )
 
     def _write(self, chunks: int, gone: list[int], *, rebuild: bool) -> None:
-        from .vectors import MOST_IN_A_BATCH
+        from .vectors import MOST_IN_A_BATCH, unpack
 
         catalog = self.catalog
         # Chroma's write-ahead log never shrinks below its largest batch.
@@ -130,7 +130,10 @@ class Store:
         vectors, keywords = self._open_build(create=rebuild)
         with contextlib.closing(vectors):
             keywords.update([] if rebuild else catalog.changed("old file"), catalog.new_files(everything=rebuild))
-            vectors.update(gone, catalog.new_vectors(batch, everything=rebuild))
+            for at in range(0, len(gone), MOST_IN_A_BATCH):
+                vectors.delete([str(id) for id in gone[at : at + MOST_IN_A_BATCH]])
+            for rows in catalog.new_vectors(batch, everything=rebuild):
+                vectors.add([str(id) for id, _ in rows], unpack([data for _, data in rows]))
         written = list((self.directory / catalog.get("build") / "vectors").rglob("*.*"))
         for file in written:
             flush(file)
@@ -141,11 +144,15 @@ class Store:
 
     def _open_build(self, *, create: bool) -> "tuple[VectorStore, Keywords]":
         from .keywords import Keywords
-        from .vectors import VectorStore
+        from .vectors import EmbeddedVectors
 
         build = self.directory / self.catalog.get("build")
         keywords = Keywords(build / "keywords")
-        return VectorStore(build / "vectors", self.catalog.get("build_url"), build.name, create=create), keywords
+        if url := self.catalog.get("build_url"):
+            from .vector_server import ServerVectors
+
+            return ServerVectors(url, build.name, create=create), keywords
+        return EmbeddedVectors(build / "vectors", build.name, create=create), keywords
 
     def _close(self) -> None:
         if self._open:

@@ -1,86 +1,63 @@
-"""Nearest vectors, on Chroma: embedded, or in a server. Chroma gets ids and vectors, and no text."""
+"""Nearest vectors, on embedded Chroma. It gets ids and vectors, and no text."""
 
-import contextlib
-import time
-from collections.abc import Callable, Iterable, Sequence
+import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol
 
-import httpx
+# chromadb's own engine, without its Python client: importing that takes longer than all the rest of a search,
+# and obeys a .env in the working directory, which may be a downloaded folder.
+import chromadb_rust_bindings
 import numpy as np
 
-from .errors import AskdirError
+from .encoder import Vectors
 
-# On import, Chroma takes settings, such as classes to load, from a .env in the working directory, which may be
-# a downloaded folder.
-with contextlib.chdir(Path(__file__).parent) if Path(".env").exists() else contextlib.nullcontext():
-    import chromadb
-    from chromadb.errors import NotFoundError
-
-Result = TypeVar("Result")
 MOST_IN_A_BATCH = 5000
-SERVER_WAITS = (0.5, 1, 2, 4, 8, 15)
 # What Chroma has not flushed, it indexes again at each opening, so it is made to flush early.
-HNSW: Any = {"space": "cosine", "ef_search": 400, "sync_threshold": 50}
+CONFIGURATION: Any = {"hnsw": {"space": "cosine", "ef_search": 400, "sync_threshold": 50}}
+_PLACE = ("default_tenant", "default_database")
 
 
-class VectorStore:
-    """The collection `name`, in `directory` or, if there is a `url`, in that server."""
+class VectorStore(Protocol):
+    def add(self, ids: list[str], vectors: Vectors) -> None: ...
 
-    def __init__(self, directory: Path, url: str, name: str, *, create: bool) -> None:
-        self._url = url
-        self._client = client(directory, url)
+    def delete(self, ids: list[str]) -> None: ...
+
+    def nearest(self, vector: Vectors, among: list[str] | None, limit: int) -> list[str]: ...
+
+    def close(self) -> None: ...
+
+
+class EmbeddedVectors:
+    def __init__(self, directory: Path, name: str, *, create: bool) -> None:
+        chroma: Any = chromadb_rust_bindings
+        database = chroma.SqliteDBConfig(
+            url=str(directory / "chroma.sqlite3"),
+            hash_type=chroma.MigrationHash.MD5,
+            migration_mode=chroma.MigrationMode.Apply,
+        )
+        self._chroma = chroma.Bindings(
+            allow_reset=False, sqlite_db_config=database, persist_path=str(directory), hnsw_cache_size=200
+        )
         if create:
-            self._collection = self._client.create_collection(
-                name, configuration={"hnsw": HNSW}, embedding_function=None
-            )
+            collection = self._chroma.create_collection(name, json.dumps(CONFIGURATION), None, None, False, *_PLACE)
         else:
-            self._collection = self._client.get_collection(name, embedding_function=None)
+            collection = self._chroma.get_collection(name, *_PLACE)
+        self._id = str(collection.id)
 
-    def update(self, gone: Sequence[int], new: Iterable[Sequence[tuple[int, bytes]]]) -> None:
-        for at in range(0, len(gone), MOST_IN_A_BATCH):
-            self._patiently(self._collection.delete, ids=[str(id) for id in gone[at : at + MOST_IN_A_BATCH]])
-        for batch in new:
-            vectors = unpack([data for _, data in batch])
-            self._patiently(self._collection.add, ids=[str(id) for id, _ in batch], embeddings=vectors)
+    def add(self, ids: list[str], vectors: Vectors) -> None:
+        self._chroma.add(ids, self._id, list(vectors), None, None, None, *_PLACE)
 
-    def nearest(self, vector: Any, among: Sequence[int] | None, limit: int) -> list[int]:
-        ids = None if among is None else [str(id) for id in among]
-        found = self._patiently(self._collection.query, query_embeddings=vector, ids=ids, n_results=limit, include=[])
-        return [int(id) for id in found["ids"][0]]
+    def delete(self, ids: list[str]) -> None:
+        self._chroma.delete(self._id, ids, None, None, None, *_PLACE)
+
+    def nearest(self, vector: Vectors, among: list[str] | None, limit: int) -> list[str]:
+        return self._chroma.query(self._id, among, [vector], limit, None, None, [], *_PLACE).ids[0]
 
     def close(self) -> None:
-        self._client.close()
-
-    def _patiently(self, request: Callable[..., Result], **arguments: Any) -> Result:
-        """Outlast a server's restart. Every request here can be sent twice."""
-        for wait in SERVER_WAITS:
-            with contextlib.suppress(httpx.TransportError):
-                return request(**arguments)
-            time.sleep(wait)
-        raise _unreachable(self._url)
+        del self._chroma
 
 
-def unpack(vectors: Sequence[bytes]) -> np.ndarray[Any, np.dtype[np.float32]]:
+def unpack(vectors: Sequence[bytes]) -> Vectors:
     """The catalog's float16 vectors as a matrix."""
     return np.frombuffer(b"".join(vectors), "<f2").reshape(len(vectors), -1).astype(np.float32)
-
-
-def client(directory: Path, url: str) -> Any:
-    unasked: Any = {"_env_file": None}
-    settings = chromadb.Settings(anonymized_telemetry=False, **unasked)
-    if not url:
-        return chromadb.PersistentClient(directory, settings)
-    try:
-        return chromadb.HttpClient(url, settings=settings)
-    except Exception:
-        raise _unreachable(url) from None
-
-
-def drop_collection(url: str, name: str) -> None:
-    with contextlib.closing(client(Path(), url)) as server, contextlib.suppress(NotFoundError):
-        server.delete_collection(name)
-
-
-def _unreachable(url: str) -> AskdirError:
-    return AskdirError(f'No Chroma server answers at {url}. Start it, or pass --chroma-url "" to do without.')

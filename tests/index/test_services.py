@@ -11,7 +11,7 @@ import pytest
 
 from askdir.ingest import ingest
 from askdir.storage import AskdirError, Index, forget, load_settings
-from askdir.storage.vectors import client
+from askdir.storage.vector_server import connect
 
 FILES = {f"{file}.md": "".join(f"# Depot {file}\nCrate {number}\n" for number in range(100)) for file in range(5)}
 FILES |= {"ledger.csv": "item,cost\nbolt,3\n", "broken.docx": b"PK\x03\x04 broken"}
@@ -81,7 +81,7 @@ def test_a_chroma_server_that_restarts_gives_the_local_result(folder, start, tmp
         ["chroma", "run", "--path", "chroma", "--host", "127.0.0.1", "--port", port],
     )
     server, root = start(*command, port=port), folder(FILES)
-    chroma = client(tmp_path, url)
+    chroma = connect(url)
     with ThreadPoolExecutor() as pool:
         running = pool.submit(ingest, root, chroma_url=url)
         wait_until(lambda: running.done() or chroma.count_collections())

@@ -5,6 +5,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+import chromadb
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -102,9 +103,9 @@ def test_a_failure_is_tried_again_only_when_the_readers_change(folder, monkeypat
 
 def test_six_thousand_chunks_are_all_stored(folder):
     index = ingest(folder({"a.md": sections(6000)}))
-    with index.store.locked():
-        assert index.store.indexes()[0]._collection.count() == index.catalog.chunk_count() == 6000
     assert index.search("5999")[0].text.endswith("5999")
+    with chromadb.PersistentClient(next(index.storage.glob("*/vectors"))) as chroma:
+        assert chroma.list_collections()[0].count() == index.catalog.chunk_count() == 6000
 
 
 def test_a_missing_or_unmounted_folder_is_no_mass_deletion(folder, askdir):
