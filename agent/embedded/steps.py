@@ -32,7 +32,7 @@ async def next_reply(run: "Run") -> Reply:
 
 async def _replies(run: "Run") -> AsyncIterator[Reply]:
     parts = split(run.question, run.earlier[-1].question if run.earlier else "")
-    tables = await in_thread(list_tables, run.index) if run.tables else []
+    tables: list[NamedTable] = await in_thread(list_tables, run.index) if run.tables else []
     attempts: list[Attempt] = []
     for part in parts:
         if attempts:
@@ -116,7 +116,7 @@ class Attempt:
         elif made:
             said = made[0].result.splitlines()[-1] if made[0].outcome == "ok" else made[0].result[:200]
             self.failure = re.sub(r"^\w+Error: ", "", said)
-        elif not (AGGREGATE.search(part.text) or self.known):
+        elif not (AGGREGATE.search(part.text) or self.known or run.last):
             # A sheet may hold prose, but its rows are never counted by reading them.
             rows = await in_thread(relevant, self.query, [hit for hit in hits if hit not in self._prose(hits)])
             self.answer = await self._worded([], rows) if rows else ""
