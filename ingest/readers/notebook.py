@@ -8,9 +8,7 @@ from typing import Any
 
 from ...storage import Document, Page
 from . import markdown
-from .text import decode, without_embedded_files
-
-_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+from .text import TERMINAL_CODE, decode, without_embedded_files
 
 
 def read(path: Path) -> Document:
@@ -33,4 +31,4 @@ def _cell(cell: dict[str, Any]) -> Iterator[str]:
         if "ename" in output:
             text = f"{output['ename']}: {output.get('evalue', '')}"
         if text.strip():
-            yield markdown.code(_TERMINAL_COLOUR.sub("", text))
+            yield markdown.code(re.sub(TERMINAL_CODE, "", text))

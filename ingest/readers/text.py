@@ -10,7 +10,8 @@ from ...storage import Document, Page, Unreadable
 from . import markdown
 
 _PROSE = ("", ".txt", ".text", ".md", ".markdown", ".mdx", ".rmd", ".qmd")
-_TERMINAL_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
+# Colours, cursor moves and window titles, which would make a saved log pass for binary.
+TERMINAL_CODE = r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\]\d;[^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)"
 _EMBEDDED_FILE = re.compile(r"(data:[\w/+.-]+;base64,)[A-Za-z0-9+/=]{100,}")
 _JSON_ESCAPE = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
 
@@ -30,7 +31,7 @@ def without_embedded_files(text: str) -> str:
 
 
 def read(path: Path) -> Document:
-    text = without_embedded_files(decode(_TERMINAL_COLOUR.sub(b"", path.read_bytes())))
+    text = without_embedded_files(decode(re.sub(TERMINAL_CODE.encode(), b"", path.read_bytes())))
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson", ".geojson"):
         # Many programs write every non-ASCII letter as an escape, which no search would match.

@@ -49,7 +49,7 @@ def test_json_escapes_become_letters_and_numbers_stay_as_written():
 
 
 def test_colour_codes_and_embedded_pictures_are_dropped():
-    assert text("a.log", "\x1b[31mERROR\x1b[0m disk full\n") == "ERROR disk full\n"
+    assert text("a.log", "\x1b]0;build\x07\x1b[2K\x1b[31mERROR\x1b[0m disk full\n") == "ERROR disk full\n"
     assert text("a.md", f"![Chart](data:image/png;base64,{'QUJD' * 99})") == "![Chart](data:image/png;base64,)"
 
 
@@ -79,8 +79,8 @@ def test_a_notebook_gives_its_cells_and_text_outputs():
             "| Team | Name | Age |\n| --- | --- | --- |\n| Red | Al\\|x | 3 |\n|  | Bo | 4 |",
         ),
         (
-            "<table><tr><td><td><td colspan=3>2022<tr><td>Loss<td><td>$<td>(12<td>)<tr><td>Tax<td><td><td>7<td></table>",
-            "|  | 2022 |\n| Loss | $ (12) |\n| Tax | 7 |",
+            "<table><tr><td><td><td colspan=3>2022<tr><td>Net<td><td>$<td>(12<td>)<tr><td>Tax<td><td><td>7<td></table>",
+            "|  | 2022 |\n| Net | $ (12) |\n| Tax | 7 |",
         ),
         ("<table><tr><td><h1>Title</h1><p>Text<tr><td>Footer</table>", "# Title\n\nText\n\nFooter"),
         ("<div>" * 5000 + "<table><tr><td>" * 5000 + "Deep", "Deep"),
