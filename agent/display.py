@@ -43,7 +43,7 @@ def answer_html(answer: Answer) -> str:
     return _framed(
         *map(_call, answer.calls),
         prose_html(answer.text, answer.unverified, cite),
-        *(f"<p class="remark">{escape(remark)}</p>" for remark in remarks(answer)),
+        *(f'<p class="remark">{escape(remark)}</p>' for remark in remarks(answer)),
         *map(_source, answer.sources),
         f'<p class="quiet">{answer.usage} · run {escape(answer.run_id)}</p>',
     )
