@@ -57,7 +57,8 @@ def _sentences(text: str) -> Iterator[tuple[int, int]]:
 def _supporting(sentence: str, sources: Sequence[Source], question: str, asked: frozenset[str]) -> list[Source]:
     """The sources to add to one sentence: its best, if it cites none, and others that hold its figures."""
     words = _without_numbers(topic(sentence))
-    figures = [figure for figure in find_figures(sentence) if not held(figure, [question])]
+    stated = find_figures(sentence)
+    figures = [figure for figure in stated if not held(figure, [question])]
     own = set(map(int, CITATION.findall(sentence)))
     chosen = [source for source in sources if source.n in own]
     first = len(chosen)
@@ -87,6 +88,10 @@ def _supporting(sentence: str, sources: Sequence[Source], question: str, asked: 
         else:
             add_best(filter(supports, sources))
         add_best(filter(completes, sources if chosen else ()))
+    # "T-101 is open" only repeats the question's words, and still comes from the result that names T-101.
+    for name in (figure for figure in stated if not (own or figure.amount or figure in figures)):
+        if not any(_holds(source, name) for source in chosen):
+            add_best(source for source in sources if source.call and _holds(source, name))
     for figure in figures:
         if not any(_holds(source, figure) for source in chosen):
             # Any passage may hold a number by chance. One that counts also accounts for more of the words.

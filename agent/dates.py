@@ -52,11 +52,18 @@ POSSIBLE_DATES = [
     re.compile(rf"{_START}(?P<first>\d\d?)[/.](?P<second>\d\d?)\.?(?![\d/])"),
     re.compile(rf"{_START}{_NUMBERED_MONTH}/{_YEAR}{_END}"),
 ]
-TIME = re.compile(
-    r"(?<![\d.,:])(?P<hour>[01]?\d|2[0-4])(?=:\d\d|(?:\.\d\d)? ?[ap]\.?m\b)"
-    r"(?:[:.](?P<minute>[0-5]\d)(?::[0-5]\d(?:\.\d+)?)?)?(?!\d)(?: ?(?P<half>[ap])(?:m\b|\.m\.))?",
-    re.IGNORECASE,
-)
+TIMES = [
+    re.compile(
+        r"(?<![\d.,:])(?P<hour>[01]?\d|2[0-4])(?=:\d\d|(?:\.\d\d)? ?[ap]\.?m\b)"
+        r"(?:[:.](?P<minute>[0-5]\d)(?::[0-5]\d(?:\.\d+)?)?)?(?!\d)(?: ?(?P<half>[ap])(?:m\b|\.m\.))?",
+        re.IGNORECASE,
+    ),
+    re.compile(
+        r"(?:(?P<half>上午|早上|下午|晚上|오전|오후) ?|(?<![\d.,]))(?P<hour>[01]?\d|2[0-4]) ?(?:[点时]|시(?![간즌]))"
+        r"(?: ?(?P<minute>[0-5]?\d) ?[分분])?"
+    ),
+]
+_AFTERNOON = ("p", "P", "下午", "晚上", "오후")
 
 
 def read_dates(match: re.Match[str]) -> list[Date]:
@@ -80,8 +87,8 @@ def coarser(date: Date) -> Iterator[Date]:
 
 def read_times(match: re.Match[str]) -> list[str]:
     """The times that a match may mean, on the 24-hour clock."""
-    hour, minute = int(match["hour"]), match["minute"] or "00"
+    hour, minute = int(match["hour"]), (match["minute"] or "").zfill(2)
     if match["half"]:
-        return [f"{hour % 12 + (12 if match['half'] in 'pP' else 0)}:{minute}"]
+        return [f"{hour % 12 + (12 if match['half'] in _AFTERNOON else 0)}:{minute}"]
     afternoon = [f"{hour + 12}:{minute}"] if 0 < hour < 12 and match["hour"][0] != "0" else []
     return [f"{hour}:{minute}", *afternoon]

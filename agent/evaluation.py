@@ -1,7 +1,7 @@
 """Scores a folder's search, and perhaps an agent's answers, against labelled questions."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -67,24 +67,22 @@ def evaluate(
     if not (labelled or agent):
         raise AskdirError("No question has a relevant file, so search cannot be scored. Label some, or score answers.")
     rows = Rows[Scored]()
+    spent = 0.0
     for question in track(questions):
         hits = measures.deep_enough(partial(_search, index, question), budget=budget) if question.relevant else ()
-        scores = measures.score(question, hits, budget=budget)
-        if agent is None:
-            rows.append(Scored(question.id, question.question, scores))
-            continue
+        row = Scored(question.id, question.question, measures.score(question, hits, budget=budget))
         try:
-            agent.reset()
-            answer = agent.ask(question.question)
+            if agent:
+                answer = _ask(agent, question, spent)
+                scores = row.scores | score_answer(question, answer)
+                row = replace(row, scores=scores, answer=answer.text, run_id=answer.run_id)
         except AskdirError as error:
             # A failure at the start is a wrong setting. A later one must not cost the answers already paid for.
             if not rows:
                 raise
-            scores |= {"failed": 1.0} | ({"correct": 0.0} if question.answers or not question.relevant else {})
-            rows.append(Scored(question.id, question.question, scores, error=str(error)))
-        else:
-            scores |= score_answer(question, answer)
-            rows.append(Scored(question.id, question.question, scores, answer.text, answer.run_id))
+            row = replace(row, scores=row.scores | {"failed": 1.0}, error=str(error))
+        spent += (agent and agent.usage.cost_usd) or 0
+        rows.append(row)
     return Evaluation(budget, Rows(measures.summarise(row.scores for row in rows)), rows, not_indexed)
 
 
@@ -114,6 +112,17 @@ def score_answer(question: Question, answer: Answer) -> dict[str, float]:
     if answer.usage.cost_usd is not None:
         scores["cost_usd"] = answer.usage.cost_usd
     return {measure: float(value) for measure, value in scores.items()}
+
+
+def _ask(agent: "Agent", question: Question, spent: float) -> Answer:
+    """Ask in a fresh conversation. `max_cost` holds for the whole evaluation, of which `spent` is gone."""
+    agent.reset()
+    if (limit := agent.settings.max_cost) is not None:
+        agent.llm.budget.max_cost = limit - spent
+    answer = agent.ask(question.question)
+    if "max_cost" in answer.reason:
+        raise AskdirError(f"The evaluation has spent ${spent:.4f}, and one more request could pass max_cost, ${limit}.")
+    return answer
 
 
 def _search(index: "Index", question: Question, k: int) -> Sequence[Hit]:

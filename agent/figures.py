@@ -106,7 +106,7 @@ def find_figures(text: str) -> list[Figure]:
     for match in _QUOTATION.finditer(_blank(CODE, text)):
         group = match.lastindex or 0
         quotation = text[match.start(group) : match.end(group)]
-        if parts := tuple(filter(None, map(letters, _OMISSION.split(quotation)))):
+        if parts := tuple(letters(part) for part in _OMISSION.split(quotation) if letters(part)):
             found.append(Figure(quotation, match.start(group), quoted=parts))
     return sorted(found, key=lambda figure: figure.start)
 
@@ -248,7 +248,7 @@ _READERS = [
     (_ADDRESS, _address),
     (_PAGE, _page),
     *((pattern, _date) for pattern in dates.DATES),
-    (dates.TIME, _time),
+    *((pattern, _time) for pattern in dates.TIMES),
     (_TOKEN, _identifier),
     (numerals.CHARACTERS, _spelled),
     (numerals.DIGITS, _digits),

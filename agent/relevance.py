@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from math import isclose
 from pathlib import PurePosixPath
 from typing import TypeVar
 
@@ -18,12 +19,13 @@ ENOUGH = 3.3
 # The model learnt from web queries, and marks down "Can I fly business class?" even beside its answer.
 ENOUGH_IN_OWN_WORDS = -3
 # The model reads no other script, and rates any two texts in one highly. There, the terms alone decide.
-ENOUGH_COVERAGE = 0.42
+ENOUGH_COVERAGE, ENOUGH_COVERAGE_IN_KOREAN = 0.35, 0.47
 
 _OWN_WORDS = re.compile(
     r"(?:^|\b[a-z]+ |[.,] )I\b|\b(?:i|us|me|[Mm]y|[Ww]e|[Oo]ur)\b|(?i:^(?:am|is|are|can|may|do|does|will|must|should) )"
 )
 _OTHER_SCRIPT = re.compile(r"[^\W\d_\x00-\u02ff]")
+_HANGUL = re.compile("[가-힣]")
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?=[A-Z#])")
 # Chinese and Korean question words and Korean endings, cut out before they pair up with their neighbours.
 _QUESTION_WORDS = re.compile(
@@ -45,19 +47,22 @@ def relevant(question: str, passages: Sequence[Passage]) -> list[Passage]:
     if not passages:
         return []
     texts = [_titled(passage) for passage in passages]
-    scores = _coverage(question, texts)
+    scores = shares = _coverage(question, texts)
     if len(_OTHER_SCRIPT.findall(question)) * 5 > sum(map(str.isalpha, question)):
-        answered = max(scores) >= ENOUGH_COVERAGE
+        answered = max(shares) >= (ENOUGH_COVERAGE_IN_KOREAN if _HANGUL.search(question) else ENOUGH_COVERAGE)
     else:
         from ..storage.reranker import relevance
 
-        bonuses = [COVERAGE_WEIGHT * share for share in scores]
-        scores = [logit + bonus for logit, bonus in zip(relevance(question, texts), bonuses, strict=True)]
+        logits = relevance(question, texts)
+        scores = [logit + COVERAGE_WEIGHT * share for logit, share in zip(logits, shares, strict=True)]
         best = scores.index(max(scores))
-        enough = ENOUGH_IN_OWN_WORDS if _OWN_WORDS.search(question) else ENOUGH
-        # A passage about several things hides the one sentence that answers.
-        sentences = _SENTENCE_BREAK.split(passages[best].text)
-        answered = scores[best] >= enough or max(relevance(question, sentences)) + bonuses[best] >= enough
+        needed = (ENOUGH_IN_OWN_WORDS if _OWN_WORDS.search(question) else ENOUGH) - COVERAGE_WEIGHT * shares[best]
+        answered = (
+            logits[best] >= needed
+            or isclose(shares[best], 1)
+            # A passage about several things hides the one sentence that answers.
+            or max(relevance(question, _SENTENCE_BREAK.split(passages[best].text))) >= needed
+        )
     return [passages[at] for at in sorted(range(len(passages)), key=lambda at: -scores[at])] if answered else []
 
 
@@ -76,7 +81,7 @@ def _coverage(question: str, texts: Sequence[str]) -> list[float]:
 
 def _with_syllables(words: frozenset[str]) -> frozenset[str]:
     # Korean verbs change all but their first syllable.
-    return words.union(re.findall("[가-힣]", "".join(words)))
+    return words.union(_HANGUL.findall("".join(words)))
 
 
 def _titled(passage: Hit | Source) -> str:

@@ -51,6 +51,11 @@ class TestStrongModel:
         )
         assert (checked.sources, checked.unverified) == ([HOTELS, MEALS, TOTAL], [])
 
+    def test_a_sentence_that_mixes_a_result_and_a_passage_cites_both(self):
+        trip = Source(4, "", None, "T-7: approved", call='trip(id="T-7")')
+        text = "T-7 is approved, so book the hotel through the travel desk."
+        assert check("Is T-7 approved?", text, [*PASSAGES, trip], []).sources == [HOTELS, trip]
+
     def test_one_sentence_may_rest_on_two_passages(self):
         checked = check("Limits?", "Hotels are limited to 120 EUR and meals to 60 EUR.", PASSAGES, [])
         assert (checked.sources, checked.unverified) == ([HOTELS, MEALS], [])
