@@ -77,7 +77,7 @@ def check(
     worked = any(call.name != "search_documents" for call in calls)
     passages = [source for source in sources if not source.call]
     known = [*given, *map(vouching_text, sources)]
-    invented = not (used or worked) and _from_memory(question, text, known, bool(unverified))
+    invented = not (used or worked) and _from_memory(question, text, known)
 
     if strict and (unverified or invented):
         return _instead([source for source in results if source.call], used, question, passages)
@@ -115,14 +115,17 @@ def _admission(text: str, sources: Sequence[Source], cited: set[int], given: Seq
     return Checked(text if cited else near.text, shown, unverified, not_found=True)
 
 
-def _from_memory(question: str, text: str, known: Sequence[str], has_unverified: bool) -> bool:
+def _from_memory(question: str, text: str, known: Sequence[str]) -> bool:
     """Whether the text answers a question of fact with something that the model was never shown."""
     asked = frozenset(word for word in topic(question) if not any(map(str.isdigit, word)))
     if not asked or not _INQUIRY.search(question) or _ABOUT_THE_CONVERSATION.search(_POLITE.sub("", question)):
         return False
+    if unverified_figures(text, [question]):
+        # Figures show what was read even where the words are a translation.
+        return bool(unverified_figures(text, known))
     new = topic(text).difference(*map(topic, known))
     takes_up_the_question = len(asked & topic(text)) * 2 >= len(asked)
-    return has_unverified or bool(new & topic(" ".join(_NAME.findall(text))) or (new and takes_up_the_question))
+    return bool(new & topic(" ".join(_NAME.findall(text))) or (new and takes_up_the_question))
 
 
 def _instead(results: list[Source], used: list[Source], question: str, passages: list[Source]) -> Checked:

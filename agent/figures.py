@@ -74,7 +74,8 @@ class Holdings:
         words = re.findall(r"[a-z]+|\d+|[가-힣]+", text.casefold())
         self.keys.update(numerals.OTHER_WORDS[word] for word in words if word in numerals.OTHER_WORDS)
         # "ERR 4032" vouches for ERR_4032, and "INV-7_final.pdf" for INV-7.
-        self.keys.update(("id", "".join(words[at : at + n])) for n in (2, 3, 4) for at in range(len(words)))
+        runs = ("".join(words[at : at + length]) for length in (2, 3, 4) for at in range(len(words)))
+        self.keys.update(("id", run) for run in runs if not run.isalpha())
         quarters = (before for before, word in pairwise(words) if word == "quarter")
         self.keys.update(("id", f"q{numerals.OTHER_WORDS.get(ordinal)}") for ordinal in quarters)
 
@@ -95,7 +96,7 @@ class Holdings:
             yield from (amount.value * scale for scale in self.scales or likely)
 
 
-holdings = lru_cache(maxsize=256)(Holdings)
+holdings = lru_cache(maxsize=1024)(Holdings)
 
 
 def find_figures(text: str) -> list[Figure]:

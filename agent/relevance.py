@@ -66,7 +66,7 @@ def relevant(question: str, passages: Sequence[Passage]) -> list[Passage]:
     return [passages[at] for at in sorted(range(len(passages)), key=lambda at: -scores[at])] if answered else []
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def topic(text: str) -> frozenset[str]:
     """The text's terms, without those that any question or answer might hold."""
     return frozenset(terms(_QUESTION_WORDS.sub(" ", text))) - _filler()

@@ -108,6 +108,7 @@ class TestStrongModel:
             ("What does a missing page give?", "Not found errors are logged [3]."),
             ("Does the policy cover wine?", "The document does not cover alcohol [2]."),
             ("酒店限额是多少？", "每晚120欧元 [1]。"),
+            ("酒店限额是多少？", "酒店限额是每晚120欧元。"),
         ],
     )
     def test_sound_answers_are_left_alone(self, question, text):
