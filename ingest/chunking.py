@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ..storage.records import Chunk, Page
@@ -104,9 +105,11 @@ def _fitting(text: str, tokens: int, encoder: "Encoder") -> int:
     return max(span[0], 1) if span else len(text)
 
 
+@lru_cache(maxsize=256)
 def _clip(text: str, tokens: int, encoder: "Encoder") -> str:
     return text[: _fitting(text[: MOST_CHARACTERS // 2], tokens, encoder)].rstrip()
 
 
+@lru_cache(maxsize=256)
 def _count(text: str, encoder: "Encoder") -> int:
     return len(encoder.tokenizer.encode(text, add_special_tokens=False)) if text else 0

@@ -63,8 +63,8 @@ class FastEncoder:
         pieces = self.tokenizer.encode_batch_fast([query])[0].ids
         ids = np.array([pieces[:-1][: self.max_tokens - 1] + pieces[-1:]], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        mean: Vectors = self._session.run(None, feed)[0][0].mean(axis=0)
-        return mean / np.linalg.norm(mean)
+        mean = self._session.run(None, feed)[0][0].mean(axis=0)
+        return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
 
 
 class TorchEncoder:

@@ -1,5 +1,6 @@
 """Model files from the Hugging Face hub, fetched once."""
 
+import logging
 import sys
 from pathlib import Path
 
@@ -17,8 +18,10 @@ def fetch(repo: str, filename: str, *, about: str) -> Path:
         if cached.is_file():
             return cached
 
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download  # pyright: ignore[reportUnknownVariableType]
 
+    # The hub logs each of its retries; the error below says it once.
+    logging.getLogger("huggingface_hub.utils._http").setLevel(logging.ERROR)
     print(f"Downloading {about}: {filename} from huggingface.co/{repo}", file=sys.stderr)
     try:
         return Path(hf_hub_download(repo, filename))

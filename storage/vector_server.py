@@ -15,6 +15,7 @@ from .vectors import CONFIGURATION
 # On import, Chroma takes settings, such as classes to load, from a .env in the working directory.
 with contextlib.chdir(Path(__file__).parent) if Path(".env").exists() else contextlib.nullcontext():
     import chromadb
+    from chromadb.config import Settings
     from chromadb.errors import NotFoundError
 
 WAITS = (0.5, 1, 2, 4, 8, 15)
@@ -60,7 +61,7 @@ class ServerVectors:
 def connect(url: str) -> Any:
     unasked: Any = {"_env_file": None}
     try:
-        return chromadb.HttpClient(url, settings=chromadb.Settings(anonymized_telemetry=False, **unasked))
+        return chromadb.HttpClient(url, settings=Settings(anonymized_telemetry=False, **unasked))
     except Exception:
         raise _unreachable(url) from None
 

@@ -1,9 +1,11 @@
 import json
 import os
 import resource
-import socket
 import subprocess
 import sys
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -21,7 +23,7 @@ def sections(count, word):
 
 def test_killed_ingests_recover():
     command = [sys.executable, ROOT / "benchmarks/kills.py", "--kills", "4"]
-    assert subprocess.run(command, capture_output=True, text=True, timeout=280).stdout.startswith("4 kills")
+    assert subprocess.check_output(command, text=True, timeout=280).startswith("4 kills")
 
 
 @pytest.mark.parametrize("most_bytes", [150_000, 450_000])
@@ -71,10 +73,13 @@ def test_a_crashing_parser_costs_only_its_file(folder, tmp_path, monkeypatch):
 def test_a_failed_download_gives_one_line_and_keeps_the_index(folder, askdir, tmp_path):
     index = ingest(folder({"a.txt": "Limit is 50."}))
     folder({"a.txt": "Limit is 70."})
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        hub = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}"}
-        done = askdir("ingest", index.folder, env=os.environ | hub)
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as empty_hub:
+        threading.Thread(target=empty_hub.serve_forever).start()
+        hub = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_ENDPOINT": f"http://127.0.0.1:{empty_hub.server_port}"}
+        try:
+            done = askdir("ingest", index.folder, env=os.environ | hub)
+        finally:
+            empty_hub.shutdown()
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith("Error: Could not download")
     assert index.search("limit")[0].text == "Limit is 50."
