@@ -13,13 +13,27 @@ from ..storage import AskdirError
 
 # A result may have 100 digits before the point. One that does not end is shown to 28 digits.
 DIGITS, SHOWN_DIGITS = 100, 28
+
+
+def _quotient(a: Decimal, b: Decimal) -> Decimal:
+    return (a / b).to_integral_value(decimal.ROUND_FLOOR)
+
+
+def _remainder(a: Decimal, b: Decimal) -> Decimal:
+    return a - b * _quotient(a, b)
+
+
+def _rounded(value: Decimal, places: Decimal = Decimal(0)) -> Decimal:
+    return value.quantize(Decimal(1).scaleb(-places), decimal.ROUND_HALF_UP)
+
+
 _OPERATORS: dict[type[ast.AST], Callable[..., Decimal]] = {
     ast.Add: Decimal.__add__,
     ast.Sub: Decimal.__sub__,
     ast.Mult: Decimal.__mul__,
     ast.Div: Decimal.__truediv__,
-    ast.FloorDiv: lambda a, b: (a / b).to_integral_value(decimal.ROUND_FLOOR),
-    ast.Mod: lambda a, b: a - b * (a / b).to_integral_value(decimal.ROUND_FLOOR),
+    ast.FloorDiv: _quotient,
+    ast.Mod: _remainder,
     ast.Pow: Decimal.__pow__,
     ast.USub: Decimal.__neg__,
     ast.UAdd: Decimal.__pos__,
@@ -29,15 +43,15 @@ _FUNCTIONS: dict[str, Callable[..., Decimal]] = {
     "min": min,
     "max": max,
     "sqrt": Decimal.sqrt,
-    "round": lambda value, places=0: value.quantize(Decimal(1).scaleb(-places), decimal.ROUND_HALF_UP),
+    "round": _rounded,
 }
 _SIGNS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**", "\n": " "})
 
 
 def calculate(expression: Annotated[str, Field(max_length=2000)]) -> str:
     """Exact arithmetic, such as round(19.99 * 3 / 7, 2)."""
-    # A percent sign is the remainder only where a number or a bracket follows it.
-    source = re.sub(r"(\d*\.?\d+) ?%(?! *[\d(.])", r"(\1/100)", expression.translate(_SIGNS).strip())
+    # A percent sign right after a number is a percentage, unless a number or a bracket follows it.
+    source = re.sub(r"(?<![\d.])([\d.]+)%(?! *[\d(.])", r"(\1/100)", expression.translate(_SIGNS).strip())
     traps = [decimal.Overflow, decimal.Underflow, decimal.DivisionByZero, decimal.InvalidOperation]
     context = decimal.Context(prec=3 * DIGITS, Emax=DIGITS - 1, Emin=-DIGITS, traps=traps)
     try:

@@ -1,9 +1,11 @@
 """A conversation with a folder."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Generator, Iterable
+from collections.abc import AsyncGenerator, Awaitable, Generator, Iterable
 from dataclasses import replace
 from typing import TypedDict, cast
+
+from llama_index.core.agent.workflow import AgentOutput
 
 from ..storage import AskdirError, Index
 from ..storage.settings import changed
@@ -110,13 +112,13 @@ class Agent:
         run = self.worker.begin(question, before)
         events = run.listen()
         handler = self.worker.run(question, state=run)
-        result = asyncio.ensure_future(handler)
+        result = asyncio.ensure_future(cast(Awaitable[AgentOutput], handler))
         result.add_done_callback(lambda _: events.put_nowait(None))
         try:
             while event := await events.get():
                 yield event
                 events.task_done()
-            answer = result.result().raw
+            answer = cast(Answer, result.result().raw)
         finally:
             try:
                 if not result.done():

@@ -22,7 +22,7 @@ def document_tools(index: Index) -> list[Tool]:
 
     def search_documents(query: str, path: str | None = None) -> Result:
         """Find passages. path narrows it to a file, folder or glob."""
-        passages = search(index, query, path)
+        passages = list(search(index, query, path))
         return Result(passages, "" if passages else "No passage matches.")
 
     def read_document(path: str, page: Number | None = None, last_page: Number | None = None) -> Result:

@@ -104,7 +104,7 @@ class GuardedLLM(OpenAILike):
         if error_on_no_tool_call and not blocks:
             raise ValueError("Expected at least one tool call, but got 0 tool calls.")
         try:
-            if blocks and response.additional_kwargs.get("finish_reason") == "length":
+            if blocks and cast(Json, response.raw or {}).get("finish_reason") == "length":
                 raise ValueError("the reply was cut off")
             arguments = [parse_arguments(str(block.tool_kwargs)) for block in blocks]
         except ValueError as error:
@@ -115,7 +115,7 @@ class GuardedLLM(OpenAILike):
         ]
 
     def _prepare_chat_with_tools(self, tools: Sequence[BaseTool], *args: Any, **kwargs: Any) -> Json:
-        prepared = super()._prepare_chat_with_tools(tools, *args, **kwargs)
+        prepared = super()._prepare_chat_with_tools(tools, *args, **kwargs)  # pyright: ignore[reportUnknownMemberType]
         # Strict servers refuse both, and LlamaIndex keeps to one call by itself where it was asked to.
         prepared.pop("parallel_tool_calls", None)
         for spec in prepared["tools"] or ():
@@ -152,8 +152,7 @@ class GuardedLLM(OpenAILike):
                     yield ChatResponse(message=ChatMessage(role="assistant", content=text), delta=event.delta)
             reply = with_ids(task.result(), taken=())
             log.write("end", status="answered", text=reply.text)
-            details = {"finish_reason": reply.finish}
-            yield ChatResponse(message=chat_message(reply), delta="", additional_kwargs=details)
+            yield ChatResponse(message=chat_message(reply), delta="", raw={"finish_reason": reply.finish})
         finally:
             task.cancel()
 

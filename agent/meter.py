@@ -3,7 +3,8 @@
 import asyncio
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from .faults import ContextOverflow, Mended, Refused, Transient
 from .records import Event, Json, Notice, Reply, Retract, Text, Usage
 from .replies import Assembly
 from .runlog import RunLog
-from .throttle import take_turn
+from .throttle import turn
 from .tokens import prompt_tokens
 from .wire import Wire
 
@@ -34,7 +35,7 @@ class Meter:
     ) -> None:
         self.llm, self.settings, self.emit = llm, llm.settings, emit
         self.log = log or RunLog(None, llm.settings, kind="request", question="")
-        self.max_tokens = llm.max_tokens or llm.settings.max_tokens
+        self.max_tokens: int = llm.max_tokens or llm.settings.max_tokens
         self._budgets = (Budget("question", llm.settings.max_question_tokens), llm.budget)
         self._spoken = False
 
@@ -57,7 +58,7 @@ class Meter:
     ) -> Reply:
         """One reply. `tool_choice` may name a tool; `speak` emits the text; `fields` go into the body."""
         wire = await self.llm.connect()
-        body = self.llm.body() | {"messages": list(messages), "max_tokens": self.max_tokens} | fields
+        body: Json = self.llm.body() | {"messages": list(messages), "max_tokens": self.max_tokens} | fields
         if body["stream"]:
             body["stream_options"] = {"include_usage": True}
         if tools:
@@ -122,32 +123,37 @@ class Meter:
         guess = prompt_tokens(body["messages"], body.get("tools", ()))
         prompt, room = guess + self.llm.shortfall, body["max_tokens"]
         worst = Usage(1, prompt, room, price(self.settings, prompt, room))
+
+        def on_text(text: str) -> None:
+            arrived()
+            if speak and text:
+                self._spoken = True
+                self.emit(Text(text))
+
         with self._budgets[0].reserved(worst), self._budgets[1].reserved(worst):
-            await take_turn(wire.name, self.settings.rpm, lambda text: self.emit(Notice(text)))
-            if self._spoken:
-                self._spoken = False
-                self.emit(Retract())
-            self.log.request(body)
-            received, start, error = Assembly(), time.monotonic(), None
-            try:
-                on_text = self._say if speak else lambda _: None
-                await wire.send(body, received, timeout=self.settings.request_timeout, on_text=on_text)
-            except BaseException as failure:
-                error = str(failure) or type(failure).__name__
-                raise
-            finally:
-                # A reply that broke off is paid for too.
-                usage = counted(self.settings, received, prompt)
-                for budget in self._budgets:
-                    budget.spend(usage)
-                if usage.prompt_tokens and not usage.estimated:
-                    self.llm.shortfall = max(0, usage.prompt_tokens - guess)
-                seconds = round(time.monotonic() - start, 3)
-                given = received.extra | {"usage": received.usage}
-                self.log.write("reply", reply=received.reply(), error=error, usage=usage, seconds=seconds, given=given)
+            async with turn(wire.name, self.settings.rpm, lambda text: self.emit(Notice(text))) as arrived:
+                if self._spoken:
+                    self._spoken = False
+                    self.emit(Retract())
+                with self._recorded(body, guess) as received:
+                    await wire.send(body, received, timeout=self.settings.request_timeout, on_text=on_text)
         return received.reply()
 
-    def _say(self, text: str) -> None:
-        if text:
-            self._spoken = True
-            self.emit(Text(text))
+    @contextmanager
+    def _recorded(self, body: Json, guess: int) -> Generator[Assembly]:
+        """Log a request, and count and log what comes of it. A reply that breaks off is paid for too."""
+        self.log.request(body)
+        received, start, error = Assembly(), time.monotonic(), None
+        try:
+            yield received
+        except BaseException as failure:
+            error = str(failure) or type(failure).__name__
+            raise
+        finally:
+            usage = counted(self.settings, received, guess + self.llm.shortfall)
+            for budget in self._budgets:
+                budget.spend(usage)
+            if usage.prompt_tokens and not usage.estimated:
+                self.llm.shortfall = max(0, usage.prompt_tokens - guess)
+            seconds, given = round(time.monotonic() - start, 3), received.extra | {"usage": received.usage}
+            self.log.write("reply", reply=received.reply(), error=error, usage=usage, seconds=seconds, given=given)

@@ -14,7 +14,7 @@ SYSTEM_PROMPT = (
 LAST_REQUEST = "No more tools can be called. Answer now from what was gathered, and say what is missing."
 
 # Our own delimiter, and the <|...|> of chat templates, which some servers read as the end of a turn.
-_MARKUP = re.compile(r"<(?=\s*/?\s*data\b|[|｜])", re.IGNORECASE)
+_MARKUP = re.compile(r"<(?=[\s/]*data\b|[|｜])", re.IGNORECASE)
 
 
 def inert(text: str) -> str:

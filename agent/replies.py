@@ -36,7 +36,7 @@ class Assembly:
         """Take in a chunk or a whole body, and return its text."""
         self.usage |= chunk.get("usage") or {}
         self.extra |= {key: value for key, value in chunk.items() if key not in ("choices", "usage")}
-        choice: Json = (chunk.get("choices") or [{}])[0]
+        choice: Json = (chunk.get("choices") or [Json()])[0]
         self.finish = choice.get("finish_reason") or self.finish
         whole = "delta" not in choice
         message: Json = choice.get("message" if whole else "delta") or {}

@@ -1,6 +1,7 @@
 """The state of one question: what was retrieved, said and called, and what it comes to."""
 
 import asyncio
+import re
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -13,7 +14,7 @@ from .builtin import TABLE_TOOLS
 from .checking import Checked, check
 from .compaction import compact
 from .document_tools import coverage
-from .history import Step, Turn, messages, with_ids
+from .history import Step, Turn, messages, plain_turn, with_ids
 from .llm import GuardedLLM
 from .meter import ContextOverflow, Meter, OverBudget
 from .prompts import LAST_REQUEST, SYSTEM_PROMPT
@@ -27,6 +28,8 @@ from .tools import ToolLike
 OVERFLOW_RETRIES = 3
 # Compaction goes well under the limit, so that the next requests share a prefix that servers can cache.
 COMPACTED_SHARE = 0.6
+# A server without a reasoning parser leaves the model's thoughts in front of its answer.
+_THINKING = re.compile(r"\A\s*<think>.*?</think>\s*", re.DOTALL)
 
 
 class Run:
@@ -56,8 +59,8 @@ class Run:
         self.calls: list[Call] = []
         self.sources = [source for turn in earlier for source in turn.sources]
         self.events: asyncio.Queue[Event | None] | None = None
-        self._system, self._approve = f"{system or SYSTEM_PROMPT} Today is {date.today()}.", approve
         self.acted = False
+        self._system, self._approve = f"{system or SYSTEM_PROMPT} Today is {date.today()}.", approve
         self._asked: list[Approval] = []
         self._repeats = 0
         self._stopped: tuple[Status, str] | None = None
@@ -104,7 +107,7 @@ class Run:
             self._stopped = "budget_limit", str(error)
             return Reply()
         if self.last or not reply.calls:
-            return replace(reply, calls=())
+            return replace(reply, text=_THINKING.sub("", reply.text), calls=())
         steps = (step for turn in (*self.earlier, self.turn) for step in turn.steps)
         return with_ids(reply, taken={call.id for step in steps for call in step.reply.calls})
 
@@ -143,7 +146,7 @@ class Run:
         self.log.write("end", **{key: value for key, value in vars(answer).items() if key != "calls"})
         in_steps = {source.n for call in self.calls for source in call.sources}
         kept = tuple(source for source in cited if source.n not in in_steps and not checked.not_found)
-        text = reply.text if checked.not_found else checked.text
+        text = plain_turn(self.question, reply.text).answer if checked.not_found else checked.text
         self.turn = replace(self.turn, answer=text, passages=kept, tables="", fields=reply.fields)
         return answer
 
@@ -201,7 +204,8 @@ class Run:
             raise Denied(f"This call of {call.name} was made before. A side effect is not repeated in one question.")
         self._asked.append(deepcopy(call))
         said = [*(turn.question for turn in self.earlier), self.question]
-        seen = [*self.sources, Source(0, "the list of tables", None, self.tables)]
+        errors = (Source(0, f"an error of {c.name}", None, c.result) for c in self.calls if c.outcome == "error")
+        seen = [*self.sources, *errors, Source(0, "the list of tables", None, self.tables)]
         call = replace(call, flagged=flagged(call.arguments, said, seen))
         if self.events:
             # A prompt must not overtake the display of the calls before it.

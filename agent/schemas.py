@@ -35,7 +35,7 @@ def problems(schema: dict[str, Any], arguments: object) -> list[str]:
 
     # Without a registry of its own, the validator would fetch any URL that a $ref names.
     kind: Any = validator_for(schema, default=Draft202012Validator)
-    validator = kind(schema, registry=Registry(), format_checker=FormatChecker(["date"]))
+    validator = kind(schema, registry=Registry[Any](), format_checker=FormatChecker(["date"]))
     return [_described(error) for error in islice(validator.iter_errors(arguments), MAX_PROBLEMS)]
 
 
@@ -43,7 +43,7 @@ def closed(schema: dict[str, Any]) -> dict[str, Any]:
     """An object's schema, with no key allowed that it does not name unless it says otherwise."""
     if schema.keys() & {"allOf", "anyOf", "oneOf", "$ref"}:
         return schema
-    return {"type": "object", "properties": {}, "additionalProperties": False} | schema
+    return {"type": "object", "properties": dict[str, Any](), "additionalProperties": False} | schema
 
 
 def _described(error: Any) -> str:

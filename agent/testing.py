@@ -162,7 +162,7 @@ def _completion(reply: Scripted, request: Json) -> Json:
 def _chunks(reply: Scripted, request: Json) -> Iterator[Json]:
     whole = _completion(reply, request)
     choice = whole["choices"][0]
-    head = whole | {"object": "chat.completion.chunk", "choices": [], "usage": None}
+    head: Json = whole | {"object": "chat.completion.chunk", "choices": [], "usage": None}
     deltas: list[Json] = [{"role": "assistant", **reply.fields}, *({"content": piece} for piece in _cut(reply.text))]
     for index, call in enumerate(choice["message"].get("tool_calls", ())):
         arguments = call["function"]["arguments"]

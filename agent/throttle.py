@@ -4,31 +4,55 @@ import asyncio
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
+from contextlib import asynccontextmanager
 
-# A second more than a minute, since requests do not all take equally long to arrive.
-WINDOW = 61.0
+WINDOW = 60.0
 
-_sent: defaultdict[str, deque[float]] = defaultdict(deque)
+
+class _Window:
+    """A request counts from when it leaves until a minute after it is known to have arrived.
+
+    Counting a minute from when it leaves would let a slow one share the endpoint's minute with too many.
+    """
+
+    def __init__(self) -> None:
+        self.under_way: set[object] = set()
+        self.arrived = deque[float]()
+
+    def enter(self, request: object, rpm: int) -> float:
+        """Count the request and return 0, or else return the seconds to wait."""
+        with _lock:
+            now = time.monotonic()
+            while self.arrived and self.arrived[0] + WINDOW <= now:
+                self.arrived.popleft()
+            if rpm and len(self.under_way) + len(self.arrived) >= rpm:
+                return (self.arrived[0] if self.arrived else now) + WINDOW - now + 0.001
+            self.under_way.add(request)
+            return 0
+
+    def leave(self, request: object) -> None:
+        with _lock:
+            if request in self.under_way:
+                self.under_way.remove(request)
+                self.arrived.append(time.monotonic())
+
+
+_windows = defaultdict[str, _Window](_Window)
 _lock = threading.Lock()
 
 
-async def take_turn(endpoint: str, rpm: int, notify: Callable[[str], None]) -> None:
-    """Wait until one more request fits into the window, and count it."""
-    told = False
-    while (pause := _pause(endpoint, rpm)) > 0:
-        if pause > 1 and not told:
-            told = True
+@asynccontextmanager
+async def turn(endpoint: str, rpm: int, notify: Callable[[str], None]) -> AsyncGenerator[Callable[[], None]]:
+    """Wait until one more request fits. Call what this yields as soon as the endpoint has begun to answer."""
+    with _lock:
+        window = _windows[endpoint]
+    request = object()
+    while pause := window.enter(request, rpm):
+        if pause > 2:
             notify(f"Waiting {pause:.0f} s: rpm allows {rpm} requests a minute.")
         await asyncio.sleep(pause)
-
-
-def _pause(endpoint: str, rpm: int) -> float:
-    with _lock:
-        sent, now = _sent[endpoint], time.monotonic()
-        while sent and sent[0] <= now - WINDOW:
-            sent.popleft()
-        if rpm and len(sent) >= rpm:
-            return max(sent[-rpm] + WINDOW - now, 0.001)
-        sent.append(now)
-        return 0
+    try:
+        yield lambda: window.leave(request)
+    finally:
+        window.leave(request)

@@ -1,7 +1,6 @@
 """LlamaIndex's FunctionAgent, with each step of its loop taken by a guarded Run."""
 
 import asyncio
-import functools
 import inspect
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from llama_index.core.agent.workflow.workflow_events import AgentWorkflowStartEv
 from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import BaseMemory, ChatMemoryBuffer
 from llama_index.core.tools import AsyncBaseTool, ToolSelection
-from llama_index.core.workflow import Context, step
+from llama_index.core.workflow import Context, step  # pyright: ignore[reportUnknownVariableType]
 from pydantic import Field
 from workflows.handler import WorkflowHandler
 
@@ -26,6 +25,7 @@ from .llm import GuardedLLM, chat_message
 from .records import Call, Event, Json, Reply, Retract, Text
 from .run import Run
 from .toolbox import Toolbox, readable
+from .tools import ToolLike
 
 
 @dataclass
@@ -61,7 +61,8 @@ class GuardedAgent(FunctionAgent):
     def begin(self, question: str, earlier: Sequence[Turn]) -> Run:
         """The state of a question, with the tools and the system prompt that the worker has now."""
         llm, approve = cast(GuardedLLM, self.llm), self.toolbox.approve
-        return Run(question, self.index, llm, self.tools or (), approve, earlier=earlier, system=self.system_prompt)
+        tools = cast(list[ToolLike], self.tools or [])  # pyright: ignore[reportUnknownMemberType]
+        return Run(question, self.index, llm, tools, approve, earlier=earlier, system=self.system_prompt)
 
     def run(self, *args: Any, state: Run | None = None, **kwargs: Any) -> WorkflowHandler:  # pyright: ignore[reportIncompatibleMethodOverride]
         context = copy_context()
@@ -70,7 +71,9 @@ class GuardedAgent(FunctionAgent):
 
     def _get_steps(self) -> dict[str, Any]:
         # The base class inspects every attribute, 16 times a question, and each time trips Pydantic's warnings.
-        return {name: getattr(self, name) for name in _step_names(type(self))}
+        members = (member for base in type(self).__mro__ for member in vars(base).items())
+        steps = {name for name, value in members if inspect.isfunction(value) and hasattr(value, "_step_config")}
+        return {name: getattr(self, name) for name in sorted(steps)}
 
     async def _init_context(self, ctx: Context, ev: AgentWorkflowStartEvent) -> None:
         if not await ctx.store.get("memory", default=None) and not ev.get("memory"):
@@ -122,7 +125,7 @@ class GuardedAgent(FunctionAgent):
         """Nothing: the Run has the results in call order, where the base class would keep them as they came."""
 
     @contextmanager
-    def _reporting(self, run: Run, ctx: AgentContext) -> Generator[None]:
+    def _reporting(self, run: Run, ctx: AgentContext | Context) -> Generator[None]:
         """Send the model's words to the workflow's stream, and log the end of a run that breaks off."""
         said = ""
 
@@ -140,12 +143,6 @@ class GuardedAgent(FunctionAgent):
         except BaseException as error:
             run.log.break_off(error)
             raise
-
-
-@functools.cache
-def _step_names(kind: type) -> list[str]:
-    members = (member for base in kind.__mro__ for member in vars(base).items())
-    return sorted({name for name, value in members if inspect.isfunction(value) and hasattr(value, "_step_config")})
 
 
 def _turns(messages: Sequence[ChatMessage]) -> list[Turn]:

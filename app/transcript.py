@@ -60,6 +60,10 @@ def result_line(call: Call, *, named: bool = False) -> str:
 def print_answer(answer: Answer) -> None:
     """The checked text, the flags and the sources."""
     out = console()
+
+    def note(line: str, style: str = "") -> None:
+        out.print(f"\n{plain(line)}", style=style, soft_wrap=True)
+
     text = answer.text
     for start, end in reversed(unverified_spans(text, answer.unverified)):
         marked = f"**{text[start:end]} (unverified)**" if out.is_terminal else f"{text[start:end]} (unverified)"
@@ -68,15 +72,15 @@ def print_answer(answer: Answer) -> None:
         out.print(_markdown(text))
     else:
         out.print(plain(text), soft_wrap=True)
-    lines = [
-        (answer.unverified and f"Unverified, found in no cited source: {'; '.join(answer.unverified)}", "yellow"),
-        (answer.reason not in answer.text and f"Stopped early ({answer.status}): {answer.reason}", "yellow"),
-        (answer.coverage, ""),
-        (answer.sources and answer.status != "not_found" and _sources(answer), ""),
-    ]
-    for line, style in lines:
-        if line:
-            out.print(f"\n{plain(line)}", style=style, soft_wrap=True)
+    if answer.unverified:
+        note(f"Unverified, found in no cited source: {'; '.join(answer.unverified)}", "yellow")
+    if answer.reason not in answer.text:
+        note(f"Stopped early ({answer.status}): {answer.reason}", "yellow")
+    if answer.coverage:
+        note(answer.coverage)
+    # The text of a not_found answer lists the nearest passages itself.
+    if any(answer.status != "not_found" or source.label not in answer.text for source in answer.sources):
+        note(_sources(answer))
     console(stderr=True).print(f"\n{answer.usage}. Run {answer.run_id}", style="dim", soft_wrap=True)
 
 

@@ -115,7 +115,7 @@ def test_without_a_usage_block_tokens_are_estimated_and_said_to_be(endpoint, age
 
 
 def test_agents_share_one_throttle_that_counts_retries(endpoint, make, monkeypatch):
-    monkeypatch.setattr(throttle, "WINDOW", 1.0)
+    monkeypatch.setattr(throttle, "WINDOW", 0.5)
     endpoint.script(fails(500), fails(429))
     endpoint.default = says("Hello.")
 
@@ -125,7 +125,23 @@ def test_agents_share_one_throttle_that_counts_retries(endpoint, make, monkeypat
     start = time.monotonic()
     asyncio.run(many())
     # Five requests at two a window need a third window.
-    assert len(endpoint.requests) == 5 and time.monotonic() - start >= 2
+    assert len(endpoint.requests) == 5 and time.monotonic() - start >= 1
+
+
+def test_a_request_that_is_slow_to_arrive_keeps_its_place_in_the_window(monkeypatch):
+    monkeypatch.setattr(throttle, "WINDOW", 0.1)
+    arrivals = []
+
+    async def send(travel):
+        async with throttle.turn("a slow line", 1, print):
+            await asyncio.sleep(travel)
+            arrivals.append(time.monotonic())
+
+    async def both():
+        await asyncio.gather(send(0.15), send(0))
+
+    asyncio.run(both())
+    assert arrivals[1] - arrivals[0] >= 0.1
 
 
 def test_compaction_drops_used_output_and_keeps_cited_evidence(endpoint, make, stream):

@@ -13,6 +13,7 @@ from askdir.agent.testing import Scripted, calls, fails, says
 from askdir.storage import AskdirError
 
 A, B = '{"text": "a"}', '{"text": "b"}'
+TEXT = st.text('a{}":,\\ é한😀', max_size=6)
 
 
 def chunk(*fragments, finish=None):
@@ -61,7 +62,7 @@ def test_missing_and_repeated_ids_object_arguments_and_finish_stop(endpoint, age
 
 
 @given(
-    st.lists(st.tuples(st.sampled_from(["f", "g"]), st.dictionaries(st.text(), st.text() | st.just({}))), max_size=4),
+    st.lists(st.tuples(st.sampled_from(["f", "g"]), st.dictionaries(TEXT, TEXT | st.just({}), max_size=3)), max_size=4),
     st.sampled_from(["interleaved", "no index", "index 0"]),
     st.sampled_from(["own", "same", "none"]),
     st.randoms(use_true_random=False),
@@ -201,6 +202,11 @@ def test_reasoning_and_signatures_go_back_and_other_fields_do_not(endpoint, agen
     assert first.keys() == {"role", "content", "tool_calls", "reasoning_content"}
     assert first["tool_calls"][0]["extra_content"] == signature
     assert [message["reasoning_content"] for message in (first, second, last)] == ["Think.", "", "So."]
+
+
+def test_thoughts_in_the_content_are_no_part_of_the_answer(endpoint, agent):
+    endpoint.script(says("<think>Perhaps 77?</think>\n\nHello."))
+    assert agent.ask("Hi").text == "Hello."
 
 
 def test_streamed_reasoning_is_joined():
