@@ -11,15 +11,16 @@ _ORDER = r"tell|show|list|give|find|check|explain|look up|please"
 _JOINT = re.compile(
     rf"(?<=\?)\s+(?:(?:and|also),? )?(?=\w)"
     rf"|(?:[,;]? and|[,;] (?:but|also)|;|\.(?: (?:also|and|then),?)?) (?:then |also )?(?:if so,? )?"
-    rf"(?=(?:(?:to|by|for|in|at) )?(?:{_WH}|{_ORDER})\b)"
+    rf"(?=(?:(?:to|by|for|in|at) )?(?:{_WH}|{_ORDER})(?![\w-]))"
     rf"|,? and (?=(?:{_AUXILIARY}) (?:i|we|it|they|there|the|our|my|\S*\d)\w*\b)",
     re.IGNORECASE,
 )
 _ASKS = re.compile(rf"\W*(?:(?:to|by|for|in|at) )?(?:{_WH}|{_AUXILIARY})\b", re.IGNORECASE)
-_COMMANDS = re.compile(r"\W*(?!(?:the|an?|i|we|my|our|in|if|given|there|this|it)\b)", re.IGNORECASE)
+_OPENS = re.compile(rf"{_ASKS.pattern}|\W*(?:{_ORDER})\s", re.IGNORECASE)
 _REQUESTS = re.compile(r"\W*(?:can|could|will|would) you\b", re.IGNORECASE)
 _POINTS_BACK = re.compile(
-    r"^\W*(?:and|what about|how about)\b|\b(?:its?|they|them|their|he|she|his|her|those|same|such an?|next|then)\b"
+    r"^\W*(?:and|what about|how about|(?:to|by|for|in|at) (?:which|what|whom|how))\b"
+    r"|\b(?:its?|they|them|their|he|she|his|her|those|same|such an?|next|then)\b"
     r"|\b(?:that|this|there)\W*$|\b(?:is|does|for|of|in|about) that\b",
     re.IGNORECASE,
 )
@@ -50,10 +51,11 @@ def split(question: str, previous: str = "") -> list[Part]:
     start = 0
     for joint in _JOINT.finditer(question):
         text, rest = question[start : joint.start()], question[joint.end() :]
-        stands_alone = len(text.split()) > 2 and (_ASKS.match(text) or _COMMANDS.match(text) or "?" in text)
-        # "Answer in one word." is no question of its own, nor is "and why?".
-        asks_more = len(rest.split()) > 2 and (joint[0].strip() or "?" in rest)
-        if stands_alone and asks_more and len(texts) + 1 < MOST_PARTS:
+        # Before "and tell me" stands an order, whatever its verb. Before a full stop may stand a mere statement.
+        ordered = " and " in joint[0] and not re.match(rf"(?:{_AUXILIARY})\b", rest, re.IGNORECASE)
+        both_ask = (_OPENS.match(text) or ordered) and _OPENS.match(rest)
+        # "When and where" is one question, and "and why?" is none.
+        if both_ask and min(len(text.split()), len(rest.split())) > 2 and len(texts) + 1 < MOST_PARTS:
             texts.append(text + ("" if text.endswith("?") else "?" if _ASKS.match(text) else "."))
             start = joint.end()
     parts: list[Part] = []

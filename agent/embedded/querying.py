@@ -9,8 +9,9 @@ from ...storage.quoting import identifier
 from ...storage.tables import NamedTable, sql_name
 from ..prompts import inert
 from ..records import Call, Json
+from .arguments import is_said
 from .parts import Part
-from .routing import words
+from .routing import AGGREGATE, words
 
 if TYPE_CHECKING:
     from ..run import Run
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 MOST_COLUMNS, LONGEST_NAME = 16, 24
 _OPENING = "```sql\nSELECT"
 _TEXT = r"'(?:[^']|'')*'"
+_FILTER = re.compile(rf"[\w.]+\s*(?:=|LIKE)\s*({_TEXT})", re.IGNORECASE)
+_ANY_TABLE = "row record entry item table sheet file csv value overall altogether spend spent cost expensive list show"
 
 
 async def write_query(run: "Run", part: Part, tables: Sequence[NamedTable], failed: Call | None = None) -> str:
@@ -34,6 +37,7 @@ async def write_query(run: "Run", part: Part, tables: Sequence[NamedTable], fail
     messages: list[Json] = [{"role": "user", "content": inert(prompt)}, {"role": "assistant", "content": _OPENING}]
     reply = await run.request(messages, stop=[";", "\n```"], max_tokens=120, temperature=0)
     sql = "SELECT " + reply.text.removeprefix(_OPENING).strip()
+    sql = _without_invented_filters(sql, part.whole, tables)
     names = {alias: name for name, alias in short.items()}
     names |= {sql_name(column.name): identifier(column.name) for table in tables for column in table.columns}
     return _for_duckdb(sql, names, [column for table in tables for column in table.columns])
@@ -51,6 +55,19 @@ def _column(column: Column, asked: frozenset[str]) -> str:
     # The model filters on any value that it is shown, so it sees those that the question names.
     shown = [value for value in values if asked & words(value)][:3]
     return f"{sql_name(column.name)} {kind}," + (f" -- {', '.join(shown)}" if shown else "")
+
+
+def _without_invented_filters(sql: str, question: str, tables: Sequence[NamedTable]) -> str:
+    """The query without a filter such as status = 'paid' that no word of the question can have meant."""
+    filters = list(_FILTER.finditer(sql))
+    invented = [found[0] for found in filters if not is_said(found[1].strip("'%"), question)]
+    names = [name for table in tables for name in (table.name, *(column.name for column in table.columns))]
+    explained = words(" ".join([*names, *(found[1] for found in filters), _ANY_TABLE]))
+    if words(AGGREGATE.sub("", question)) - explained or re.search(r"\b(?:or|not|case)\b", sql, re.IGNORECASE):
+        return sql
+    for condition in invented:
+        sql = sql.replace(condition, "TRUE")
+    return re.sub(r"(?i)\s+AND TRUE\b|\bTRUE\s+AND\s+|\s+WHERE TRUE\b(?!\s+AND)", "", sql) if invented else sql
 
 
 def _for_duckdb(sql: str, names: dict[str, str], columns: Sequence[Column]) -> str:

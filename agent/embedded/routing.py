@@ -10,7 +10,7 @@ from ...storage.encoder import load_encoder
 from ...storage.layout import FAST_MODEL
 from ...storage.tables import NamedTable
 from ..citations import vouching_text
-from ..records import Proposal, Source
+from ..records import Source
 from ..relevance import topic
 from ..tools import Tool
 from .parts import Part
@@ -25,7 +25,9 @@ _RANKING = re.compile(
     re.IGNORECASE,
 )
 AGGREGATE = re.compile(rf"\b(?:how (?:many|much)|number of|count|total|sum)\b|{_RANKING.pattern}", re.IGNORECASE)
-_SUMMARY = re.compile(r"\b(?:summar(?:y|i[sz]e)|overview of)\b|^what is .+ about\W*$", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"\bsummari[sz]e\b|\b(?:an?|short|brief) (?:summary|overview) of\b|^what is .+ about\W*$", re.IGNORECASE
+)
 IDENTIFIER = re.compile(r"\b[A-Za-z]+[-_]?\d[\w-]*|#\d+|\S+@\S+")
 RULE = re.compile(r"\b(?:polic(?:y|ies)|rules?|handbook|allowed|(?:can|may|must|should) (?:i|we))\b", re.IGNORECASE)
 _ARITHMETIC = re.compile(
@@ -74,7 +76,7 @@ def tools_for(part: Part, tools: dict[str, Tool], passages: Sequence[Source]) ->
     floor = max(_closeness_needed(part, passages), max(scores.values(), default=0) - BEHIND_THE_BEST)
     best = sorted((name for name in scores if scores[name] >= floor), key=lambda name: -scores[name])[:MOST_TOOLS]
     if max(scores.values(), default=0) < CLEAR:
-        best = ["calculate"] if _ARITHMETIC.search(part.text) else best
+        best = [*best, "calculate"] if _ARITHMETIC.search(part.text) else best
         best = ["list_documents"] if _LISTING.search(part.text) else best
     # In a fixed order, so that llama.cpp's prompt cache serves the next question.
     return [tool for name, tool in tools.items() if name in best]
@@ -111,20 +113,12 @@ def tables_for(
     return [best, *sorted(joinable, key=fit)[-1:]]
 
 
-def table_knows_more(
-    part: Part,
-    tables: Sequence[NamedTable],
-    hits: Sequence[Source],
-    proposals: Sequence[Proposal],
-    tools: dict[str, Tool],
-) -> bool:
-    """Whether these calls would pass over a condition, such as "approved" or "largest", that SQL can apply."""
-    if not (tables and AGGREGATE.search(part.text)) or IDENTIFIER.search(part.text):
+def passes_over(part: Part, tools: Sequence[Tool], conditions: frozenset[str], arguments: str = "") -> bool:
+    """Whether these tools would ignore a ranking such as "largest", or one of the `conditions` that SQL can apply."""
+    if not AGGREGATE.search(part.text) or IDENTIFIER.search(part.text) or not all(tool.read_only for tool in tools):
         return False
-    called = [tools[proposal.name] for proposal in proposals]
-    covered = words(" ".join([*map(tool_text, called), *(proposal.arguments for proposal in proposals)]))
-    conditions = table_words(tables[0], hits) - words(tables[0].name) | words(" ".join(_RANKING.findall(part.text)))
-    return all(tool.read_only for tool in called) and bool(words(part.text) & conditions - covered)
+    wanted = (words(part.text) & conditions) | words(" ".join(_RANKING.findall(part.text)))
+    return bool(wanted - words(" ".join([*map(tool_text, tools), arguments])))
 
 
 def document_for(part: Part, index: Index, hits: Sequence[Source]) -> str | None:

@@ -14,7 +14,7 @@ from .calling import propose
 from .focus import focus
 from .parts import Part, split
 from .querying import write_query
-from .routing import AGGREGATE, IDENTIFIER, RULE, document_for, table_knows_more, tables_for, tools_for
+from .routing import AGGREGATE, IDENTIFIER, RULE, document_for, passes_over, table_words, tables_for, tools_for, words
 from .wording import quoted, result_as_it_is, summary, worded
 
 if TYPE_CHECKING:
@@ -76,9 +76,9 @@ class Attempt:
             hits = list(run.calls[-1].sources)
             passages = await in_thread(relevant, query, self._prose(hits))
         tables = tables_for(part, self.tables, hits, passages)
-        if offered and not run.last:
+        if offered and not run.last and not (tables and passes_over(part, offered, frozenset())):
             proposals = await propose(run, part, offered)
-            if proposals and not table_knows_more(part, tables, hits, proposals, run.tools):
+            if proposals and not (tables and self._sql_is_closer(proposals, tables[0], hits)):
                 yield proposals
                 if self._may_mend() and (again := await propose(run, part, offered, self._made())):
                     yield again
@@ -124,6 +124,11 @@ class Attempt:
     async def _worded(self, results: Sequence[Call], passages: Sequence[Source]) -> str:
         excerpts = await in_thread(focus, self.query, passages[:2])
         return await worded(self.run, f"{self.known or self.part.before} {self.part.text}".strip(), results, excerpts)
+
+    def _sql_is_closer(self, proposals: Sequence[Proposal], table: NamedTable, hits: Sequence[Source]) -> bool:
+        called = [self.run.tools[proposal.name] for proposal in proposals]
+        conditions = table_words(table, hits) - words(table.name)
+        return passes_over(self.part, called, conditions, " ".join(proposal.arguments for proposal in proposals))
 
     def _made(self) -> list[Call]:
         return [call for call in self.run.calls[self._first :] if call.name != "search_documents"]

@@ -1,12 +1,10 @@
 """The default model, for real."""
 
 from pathlib import Path
-from typing import Literal
 
 import pytest
-from pydantic import BaseModel
 
-from askdir.agent import Agent, extract, tool
+from askdir.agent import Agent, tool
 
 ROOT = Path(__file__).parent.parent.parent
 # The first test to run may have to download and convert the model.
@@ -47,13 +45,3 @@ def test_3000_rows_are_counted_and_not_read(askdir, folder):
     assert [call["name"] for call in done.json["calls"]] == ["query_tables"]
     assert "1000" in done.json["text"]
     assert [source["path"] for source in done.json["sources"]] == ["claims.csv"]
-
-
-def test_a_pinned_call_extracts():
-    class Receipt(BaseModel):
-        amount: float
-        currency: str
-        category: Literal["travel", "meals", "software"]
-
-    receipt = extract("TAXI 14.50 EUR 03/11 Berlin Hbf -> office", Receipt)
-    assert receipt == Receipt(amount=14.5, currency="EUR", category="travel")

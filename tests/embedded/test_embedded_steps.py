@@ -163,3 +163,20 @@ def test_the_round_limit_holds(sample, sample_tools, endpoint):
     answer = agent.ask("Is T-101 open, and is T-102 open?")
     assert (answer.status, len(answer.calls)) == ("step_limit", 1)
     assert "open" in answer.text
+
+
+@pytest.mark.parametrize(
+    ("question", "sql", "result"),
+    [
+        ("Which expense is the largest?", "MAX(amount_eur) FROM expenses WHERE status = 'paid'", "780.00"),
+        (
+            "What is the average amount of hotel expenses?",
+            "AVG(amount_eur) FROM expenses WHERE status = 'approved' AND category = 'hotel'",
+            "159.9",
+        ),
+        ("How many expenses were turned down?", "COUNT(*) FROM expenses WHERE status = 'rejected'", "is 2."),
+    ],
+)
+def test_a_filter_stays_only_if_the_question_can_have_meant_it(sample, endpoint, question, sql, result):
+    endpoint.script(says(sql))
+    assert result in Agent(sample).ask(question).text
