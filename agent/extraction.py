@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
@@ -12,12 +13,12 @@ from pydantic import BaseModel, ValidationError, create_model
 from referencing.exceptions import Unresolvable
 
 from ..storage import AskdirError, load_settings
-from .background import wait
-from .grounding import ground
+from .background import in_thread, wait
+from .grounding import ground, options
 from .history import with_ids
 from .llm import GuardedLLM
 from .meter import Meter
-from .prompts import fenced
+from .prompts import fenced, inert
 from .records import Json, Reply
 from .schemas import closed, parse_arguments, problems
 
@@ -54,17 +55,17 @@ class Form:
         nullable = {name: {"anyOf": [field, {"type": "null"}]} for name, field in self.fields.items()}
         self._accepted = closed(self.schema | {"properties": nullable})
 
-    def tool(self, *, quotes: bool) -> Json:
-        properties: Json = dict(self._accepted["properties"])
-        if quotes:
-            texts = {name: {"type": "string"} for name in self.fields}
-            properties[self._quotes] = {"type": "object", "description": _QUOTES, "properties": texts}
+    def tool(self, *, embedded: bool) -> Json:
+        # The embedded model never writes null, and would spend most of its time on quotes.
+        texts = {name: {"type": "string"} for name in self.fields}
+        quotes = {self._quotes: {"type": "object", "description": _QUOTES, "properties": texts}}
+        properties = self.fields if embedded else self._accepted["properties"] | quotes
         parameters = self._accepted | {"properties": properties, "required": list(self.fields)}
         parameters.pop("$schema", None)
         about = parameters.pop("description", "Record the fields of the text.")
         return {"type": "function", "function": {"name": FUNCTION, "description": about, "parameters": parameters}}
 
-    def read(self, reply: Reply, text: str) -> Extracted:
+    def read(self, reply: Reply, text: str, *, embedded: bool) -> Extracted:
         """The reply's values, less those that the text does not give. ValueError says what the model must mend."""
         if reply.finish == "length":
             raise ValueError("the reply was cut off")
@@ -81,22 +82,38 @@ class Form:
         values, quotes = ground(
             self.schema, arguments, cast("Json", offered) if isinstance(offered, dict) else {}, text
         )
+        if embedded:
+            values, quotes = ground(self.schema, values | self._choose_again(values, quotes, text), {}, text)
         if self.model:
             instance(self.model, values)
         return Extracted(values, quotes)
 
+    def _choose_again(self, values: Json, quotes: dict[str, str], text: str) -> Json:
+        """A better value for each choice of the embedded model's that the text does not spell out."""
+        from .embedded.choices import nearest_option
+
+        words = {name: value for name, value in values.items() if isinstance(value, str)}
+        salient = " ".join(value for name, value in words.items() if name in quotes and len(value) > 3)
+        listed = {name: options(self.fields[name], self.schema) for name in words if name not in quotes}
+        return {
+            name: nearest_option([o for o in among if isinstance(o, str)], text, salient)
+            for name, among in listed.items()
+        }
+
 
 async def fill(meter: Meter, form: Form, text: str) -> Extracted:
-    # The embedded model would spend most of its time on quotes, which are found in the text anyway.
-    tools = [form.tool(quotes=not meter.llm.embedded)]
-    fields: Json = {"parallel_tool_calls": False, "temperature": 0} if meter.llm.embedded else {}
+    embedded = meter.llm.embedded
+    tools = [form.tool(embedded=embedded)]
     messages: list[Json] = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": fenced(text)}]
+    if embedded:
+        messages = [{"role": "user", "content": f"Record the fields of this text: {inert(text)}"}]
+    fields: Json = {"temperature": 0} if embedded else {}
     problem = ""
     for _ in range(1 + REPAIRS):
         taken = [message["tool_call_id"] for message in messages if message["role"] == "tool"]
         reply = with_ids(await meter.request(messages, tools=tools, tool_choice=FUNCTION, **fields), taken=taken)
         try:
-            return form.read(reply, text)
+            return await in_thread(partial(form.read, reply, text, embedded=embedded))
         except ValueError as error:
             problem = " ".join(str(error).split())
         mend = f"Invalid: {problem}. Call {FUNCTION} again."

@@ -38,7 +38,7 @@ def ground(schema: Json, values: Json, offered: Json, text: str) -> tuple[Json, 
         quote = next((one for one in candidates if any(_gives(one, leaf) for leaf in _leaves(value))), None)
         if not quote and claimed and (not _is_figure(value) or find_figures(claimed)):
             quote = claimed
-        judged = isinstance(value, bool) or value == [] or _is_choice(field, schema)
+        judged = isinstance(value, bool) or value == [] or bool(options(field, schema))
         kept[name] = value if quote or judged else None
         if quote:
             quotes[name] = quote
@@ -82,12 +82,13 @@ def _gives(sentence: str, value: str | int | float) -> bool:
     return sum(word in present for word in words) * 2 > len(words)
 
 
-def _is_choice(field: Any, schema: Json, depth: int = 5) -> bool:
-    """Whether the field is an enum, perhaps by reference, optional, or in a list."""
+def options(field: Any, schema: Json, depth: int = 5) -> list[Any]:
+    """The values of a field that is an enum, perhaps by reference, optional, or in a list."""
     if not isinstance(field, dict) or not depth:
-        return False
+        return []
     found = cast("Json", field)
     defined: Json = schema.get("$defs", {}) | schema.get("definitions", {})
     inner = [defined.get(found.get("$ref", "").rpartition("/")[2]), found.get("items")]
     inner += [option for key in ("anyOf", "oneOf", "allOf") for option in found.get(key, ())]
-    return "enum" in found or "const" in found or any(_is_choice(one, schema, depth - 1) for one in inner)
+    own: list[Any] = [found["const"]] if "const" in found else found.get("enum", [])
+    return own + [option for one in inner for option in options(one, schema, depth - 1)]

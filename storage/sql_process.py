@@ -57,6 +57,11 @@ def fetch(query: str, views: Views, rows: int) -> Fetched:
     return reply
 
 
+def start_early() -> None:
+    """Let DuckDB load while the caller does something else."""
+    _idle.append(_take())
+
+
 def _take() -> "subprocess.Popen[bytes]":
     with suppress(IndexError):
         while (process := _idle.pop()).poll() is not None:

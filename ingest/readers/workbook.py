@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import office_oxide
-from python_calamine import CalamineSheet, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum
 
 from ...storage import Document, Page, Table, Unreadable
 from ..tables.columns import kind
-from ..tables.sheets import SMALL_ROWS, check_size, clean, read_sheet, rows_of
+from ..tables.sheets import MAX_CELLS, SMALL_ROWS, check_size, clean, read_sheet, rows_of
 from . import markdown
 
 # Formats are read from larger files only if they hold one that changes what a value means.
@@ -34,14 +34,14 @@ def read(path: Path) -> Document:
             book = CalamineWorkbook.from_filelike(file)
     except PasswordError:
         raise Unreadable("locked: it is password-protected. Save a copy without the password.") from None
-    extras = _formats_and_comments(path)
+    extras, merges = _formats_and_comments(path), path.suffix.lower() != ".ods"
     for number, about in enumerate(book.sheets_metadata, 1):
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
         elements = extras.get(about.name, [])
-        sheet = book.get_sheet_by_name(about.name, load_merged_cells=path.suffix.lower() != ".ods")
+        sheet = _open_sheet(book, about.name, merges=merges)
         grid, displayed = _cells(sheet, elements)
-        if path.suffix.lower() != ".ods":
+        if merges:
             _fill_merged(grid, sheet)
         text, found = read_sheet(rows_of(grid), about.name, None, displayed)
         comments = [f"Comment on {e.get('marker')}: {_text(e)}" for e in elements if e["type"] == "endnote"]
@@ -49,6 +49,16 @@ def read(path: Path) -> Document:
             pages.append(Page(number, markdown.paragraphs([markdown.heading(1, about.name), text, *comments])))
         tables += found
     return Document(tuple(pages), tuple(tables))
+
+
+def _open_sheet(book: CalamineWorkbook, name: str, *, merges: bool) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=merges)
+    except CalamineError as error:
+        if "limit exceeded" not in str(error):
+            raise
+        cause = f"sheet {name} spans more than {MAX_CELLS:,} cells"
+        raise Unreadable(f"too large: {cause}. Split it, or clear stray cells far from the data.") from None
 
 
 def _formats_and_comments(path: Path) -> dict[str, list[Any]]:
@@ -86,16 +96,19 @@ def _numeric_cells(elements: list[Any]) -> Iterator[Any]:
 
 def _cells(sheet: CalamineSheet, elements: list[Any]) -> tuple[list[list[str]], Displayed]:
     """The cells as text that loses nothing, and how the formatted numbers among them are displayed."""
-    top, _ = sheet.start or (0, 0)
     check_size(sheet.height, sheet.width)
     # office-oxide gives no positions, so its cells are matched to ours by value, in reading order.
     formatted: defaultdict[float, deque[Any]] = defaultdict(deque)
     for cell in _numeric_cells(elements):
         formatted[cell.get("raw_number")].append(cell)
-    grid: list[list[str]] = [[] for _ in range(top)]
+    grid: list[list[str]] = []
     displayed: Displayed = {}
     formats: dict[int, str] = {}
-    for values in sheet.to_python(preserve_errors=True):
+    for values in sheet.iter_rows(preserve_errors=True) if sheet.height else ():
+        # One stray cell far down a sheet brings a million blank rows with it.
+        if values.count("") == len(values):
+            grid.append([])
+            continue
         row = [_spelled(value) for value in values]
         grid.append(row)
         for n, value in enumerate(values if elements else ()):

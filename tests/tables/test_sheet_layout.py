@@ -128,6 +128,11 @@ def test_a_sheet_past_the_limits_is_refused():
         document("a," * 3000 + "\n" + "1," * 3000)
 
 
+def test_a_workbook_with_an_empty_sheet_keeps_its_page_numbers():
+    found = document(xlsx({"Blank": [], "Data": [["item", "n"], ["a", 1]]}))
+    assert [(page.page, page.text.splitlines()[0]) for page in found.pages] == [(2, "# Data")]
+
+
 def test_every_wtq_table_keeps_its_rows_and_cells(shared):
     files = sorted((shared / "corpora/wtq/docs").glob("*.csv"))
     assert len(files) == 150

@@ -1,0 +1,13 @@
+"""Choosing from a list by meaning. A small model gives the same option whatever the text; the encoder does not."""
+
+from collections.abc import Sequence
+
+from ...storage.encoder import FAST_MODEL, load_encoder
+
+
+def nearest_option(options: Sequence[str], text: str, salient: str) -> str:
+    """The option nearest to the text and to its `salient` words, which count as much as all the rest."""
+    encoder = load_encoder(FAST_MODEL, None)
+    meaning = encoder.encode_query(text) + encoder.encode_query(salient or text)
+    scores = encoder.encode([option.replace("_", " ") for option in options]) @ meaning
+    return options[int(scores.argmax())]
