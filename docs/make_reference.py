@@ -22,8 +22,8 @@ For shell completion, see [ways in](ways-in.md).
 ABOUT_SETTINGS = """## Settings
 
 A setting comes from an argument (`--max-rounds`, `max_rounds=`), else from a variable (`ASKDIR_MAX_ROUNDS`), else from
-a TOML file (`max_rounds = 4`). That file is `askdir/config.toml` in your config directory (`~/.config` on Linux), or the
-one that `--config` names. Nothing is read from the document folder or the working directory.
+a TOML file (`max_rounds = 4`). That file is `askdir/config.toml` in your config directory (`~/.config` on Linux), or
+the one that `--config` names. Nothing is read from the document folder or the working directory.
 
 | Setting | Default | Meaning |
 |---|---|---|"""

@@ -5,6 +5,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import astuple, dataclass
 from itertools import groupby
 from pathlib import Path
@@ -68,6 +69,11 @@ class Catalog:
     def _value(self, query: str, *values: object) -> Any:
         row = self.db.execute(query, values).fetchone()
         return row[0] if row else None
+
+    def _batches(self, size: int, query: str, *values: object) -> Iterator[list[Any]]:
+        with closing(self.db.execute(query, values)) as rows:
+            while found := rows.fetchmany(size):
+                yield found
 
     # Files
 
@@ -196,24 +202,21 @@ class Catalog:
 
     def new_vectors(self, batch: int, *, everything: bool) -> Iterator[list[tuple[int, bytes]]]:
         new = "" if everything else "WHERE id IN (SELECT id FROM changes WHERE kind = 'vector')"
-        rows = self.db.execute(f"SELECT id, data FROM vectors {new}")
-        while found := rows.fetchmany(batch):
-            yield found
+        return self._batches(batch, f"SELECT id, data FROM vectors {new}")
 
     # Searching
 
-    def vector_ids(self, files: Sequence[int]) -> list[int]:
-        query = f"SELECT DISTINCT vectors.id FROM chunks JOIN vectors USING (key) WHERE file {_AMONG}"
-        return [id for (id,) in self.db.execute(query, [json.dumps(files)])]
+    def vectors_of(self, files: Sequence[int], batch: int) -> Iterator[list[tuple[int, bytes]]]:
+        """The id and the vector of each chunk of these files, in batches."""
+        query = f"SELECT chunks.id, data FROM chunks JOIN vectors USING (key) WHERE file {_AMONG}"
+        return self._batches(batch, query, json.dumps(files))
 
-    def chunks_with(self, vectors: Sequence[int], files: Sequence[int] | None, each: int) -> list[int]:
+    def chunks_with(self, vectors: Sequence[int], each: int) -> list[int]:
         """The ids of chunks that have these vectors; `each` at most for one vector, since texts repeat."""
-        within = "" if files is None else f"AND +file {_AMONG}"
         query = f"""SELECT chunks.id FROM vectors JOIN chunks
-                    ON chunks.id IN (SELECT id FROM chunks WHERE key = vectors.key {within} LIMIT {each})
+                    ON chunks.id IN (SELECT id FROM chunks WHERE key = vectors.key LIMIT ?)
                     WHERE vectors.id {_AMONG}"""
-        values = [json.dumps(ids) for ids in (files, vectors) if ids is not None]
-        return [id for (id,) in self.db.execute(query, values)]
+        return [id for (id,) in self.db.execute(query, [each, json.dumps(vectors)])]
 
     def candidates(self, ids: Iterable[int]) -> list[Candidate]:
         query = f"""SELECT chunks.id, file, path, data, {_CHUNK}

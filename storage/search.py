@@ -1,9 +1,12 @@
 """Ranking: vectors, keywords and whole-file evidence, together."""
 
+import heapq
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
+from .catalog import Catalog
 from .encoder import Vectors
 from .records import Hit
 from .store import Store
@@ -19,9 +22,11 @@ def search(store: Store, query: str, vector: Vectors, *, k: int, files: Sequence
     vectors, keywords = store.indexes()
     by_file = keywords.files.best(terms, files, pool)
     by_words = keywords.chunks.best(terms, files, pool) | keywords.chunks.best(terms, list(by_file)[:3], pool)
-    among = None if files is None else [str(id) for id in catalog.vector_ids(files)]
-    near = [int(id) for id in vectors.nearest(vector, among, pool)]
-    found = catalog.candidates({*by_words, *catalog.chunks_with(near, files, 5)})
+    if files is None:
+        near = catalog.chunks_with([int(id) for id in vectors.nearest(vector, pool)], 5)
+    else:
+        near = _nearest_in(catalog, files, vector, pool)
+    found = catalog.candidates({*by_words, *near})
     if not found:
         return []
     scores = (
@@ -40,6 +45,15 @@ def search(store: Store, query: str, vector: Vectors, *, k: int, files: Sequence
         )
         for each, score in best
     ]
+
+
+def _nearest_in(catalog: Catalog, files: Sequence[int], vector: Vectors, limit: int) -> list[int]:
+    """Exactly: a filtered walk of Chroma's graph is slow when few vectors pass, and misses some."""
+    scored = (
+        zip((unpack([data for _, data in rows]) @ vector).tolist(), (id for id, _ in rows), strict=True)
+        for rows in catalog.vectors_of(files, 4096)
+    )
+    return [id for _, id in heapq.nlargest(limit, chain.from_iterable(scored))]
 
 
 def _spread(scores: Vectors) -> Vectors:

@@ -37,8 +37,8 @@ class ServerVectors:
     def delete(self, ids: list[str]) -> None:
         self._patiently(self._collection.delete, ids=ids)
 
-    def nearest(self, vector: Vectors, among: list[str] | None, limit: int) -> list[str]:
-        found = self._patiently(self._collection.query, query_embeddings=vector, ids=among, n_results=limit, include=[])
+    def nearest(self, vector: Vectors, limit: int) -> list[str]:
+        found = self._patiently(self._collection.query, query_embeddings=vector, n_results=limit, include=[])
         return found["ids"][0]
 
     def close(self) -> None:

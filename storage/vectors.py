@@ -23,7 +23,7 @@ class VectorStore(Protocol):
 
     def delete(self, ids: list[str]) -> None: ...
 
-    def nearest(self, vector: Vectors, among: list[str] | None, limit: int) -> list[str]: ...
+    def nearest(self, vector: Vectors, limit: int) -> list[str]: ...
 
     def close(self) -> None: ...
 
@@ -51,8 +51,8 @@ class EmbeddedVectors:
     def delete(self, ids: list[str]) -> None:
         self._chroma.delete(self._id, ids, None, None, None, *_PLACE)
 
-    def nearest(self, vector: Vectors, among: list[str] | None, limit: int) -> list[str]:
-        return self._chroma.query(self._id, among, [vector], limit, None, None, [], *_PLACE).ids[0]
+    def nearest(self, vector: Vectors, limit: int) -> list[str]:
+        return self._chroma.query(self._id, None, [vector], limit, None, None, [], *_PLACE).ids[0]
 
     def close(self) -> None:
         del self._chroma
