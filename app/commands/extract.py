@@ -1,5 +1,6 @@
 """Turning a text, or every document of a folder, into the fields of a schema."""
 
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ def extract_command(
 
     fields = load_schema(schema)
     if table is None:
-        text = click.get_text_stream("stdin").read() if text == "-" else text or ""
+        text = sys.stdin.read() if text == "-" else text or ""
         print_json(extract(text, fields, config=options["config"], **asdict(settings_from(options))))
         return
 
