@@ -19,12 +19,13 @@ _PLAIN = str.maketrans(
 )
 _GAP = "\0"
 # Markdown's 3\.7, and a line break inside JSON.
-_ESCAPE = re.compile(r"\\([^\w\s]|_)|(?<=[\d.])\\n|\\n(?=[\dA-Z])")
+_ESCAPE = re.compile(r"\\(?=[^\w\s]|_)")
+_ESCAPED_BREAK = re.compile(r"(?<=[\d.])\\n|\\n(?=[\dA-Z])")
 _NUMBERING = re.compile(r"^[ \t>#*|]*\(?\d{1,3}[.)、](?!\d)|\b(?:step|source|passage) \d{1,3}\b", re.I | re.M)
 _LIST_ITEM = re.compile(r"^(?:\d+[.)]|[-*•]) ", re.M)
 _PAGE = re.compile(r"\b(?:pages?|pp?\.|slide) ?(\d+)\b|第 ?(\d+) ?页", re.I | re.A)
 _ADDRESS = re.compile(r"https?://[\w\-./?=&%#~:+@]*[\w/]|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", re.A)
-_TOKEN = re.compile(r"[A-Za-z0-9]+(?:(?:[-_]|\\_|\.(?=\d))[A-Za-z0-9]+)*")
+_TOKEN = re.compile(r"[A-Za-z0-9]+(?:(?:[-_]|\.(?=\d))[A-Za-z0-9]+)*")
 # Letters that belong to a number (5km, 30-day, mid-1990s, FY2023, EUR120), and make no identifier of it.
 _WORDY = re.compile(
     r"(?:(?:FY|CY|USD|EUR|GBP|CHF|JPY|CNY|RMB|KRW|INR|Rs|No|[a-z]+-|[A-Z][a-z]+-)\.?)?"
@@ -60,8 +61,7 @@ class Holdings:
     """What one text can vouch for."""
 
     def __init__(self, text: str) -> None:
-        text = _ESCAPE.sub(lambda escape: escape[1] or " ", text)
-        self.letters = letters(text)
+        self.letters = letters(_ESCAPED_BREAK.sub(" ", text))
         self.keys: set[Hashable] = set()
         self.amounts: list[Amount] = []
         # A table says "in millions" once, perhaps pages earlier, and then gives bare numbers.
@@ -147,7 +147,9 @@ def letters(text: str) -> str:
 
 def _scan(text: str) -> Iterator[tuple[Figure, Iterable[Hashable]]]:
     """Each figure with the keys that it gives. A kind of figure is looked for in what the earlier ones left."""
-    rest = text.translate(_PLAIN)
+    escapes = {match.start() for match in _ESCAPE.finditer(text)}
+    places = [at for at in range(len(text)) if at not in escapes]
+    rest = _blank(_ESCAPED_BREAK, _ESCAPE.sub("", text)).translate(_PLAIN)
     for pattern, read in _READERS:
         left = list(rest)
         for match in pattern.finditer(rest):
@@ -155,7 +157,8 @@ def _scan(text: str) -> Iterator[tuple[Figure, Iterable[Hashable]]]:
                 readings, gives, amount = reading
                 start, end = match.span()
                 hedged = bool(amount and _HEDGE.search(rest[max(0, start - 24) : start]))
-                yield Figure(text[start:end], start, tuple(readings), amount, hedged), gives
+                written = text[places[start] : places[end - 1] + 1]
+                yield Figure(written, places[start], tuple(readings), amount, hedged), gives
                 left[start:end] = _GAP * (end - start)
         rest = "".join(left)
 

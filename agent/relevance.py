@@ -14,10 +14,10 @@ from .records import Source
 Passage = TypeVar("Passage", Hit, Source)
 
 # In English a passage scores the cross-encoder's logit, plus this much for holding all the question's terms.
-COVERAGE_WEIGHT = 5
-ENOUGH = 3.3
+COVERAGE_WEIGHT = 8
+ENOUGH = 4.6
 # The model learnt from web queries, and marks down "Can I fly business class?" even beside its answer.
-ENOUGH_IN_OWN_WORDS = -3
+ENOUGH_IN_OWN_WORDS = -2
 # The model reads no other script, and rates any two texts in one highly. There, the terms alone decide.
 ENOUGH_COVERAGE, ENOUGH_COVERAGE_IN_KOREAN = 0.35, 0.47
 

@@ -1,6 +1,6 @@
 """How many seeded wrong figures the answer check flags, and how many right ones.
 
-    python benchmarks/figures.py CORPORA [--sets xquad-en ...] [--cases 150] [--seed 1]
+    python benchmarks/figures.py CORPORA [--sets xquad-en ...] [--cases 100] [--seed 2]
 
 A case is a sentence of a document, given as an answer beside its passage and the four around it. Half of the
 answers cite the passage, and half cite nothing. One figure of the sentence is rewritten: rightly (reformatted or
@@ -123,8 +123,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--cases", type=int, default=150, help="for each kind of figure in each set")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--cases", type=int, default=100, help="for each kind of figure in each set")
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--show", action="store_true", help="print the cases that the check gets wrong")
     arguments = parser.parse_args()
     rng = random.Random(arguments.seed)

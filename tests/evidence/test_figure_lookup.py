@@ -72,6 +72,7 @@ DIFFERENT = [
     ("1,400", "about 1,000", "1,000"),
     ("500", "about 510", "510"),
     ("1,500", "1.5", "1.5"),
+    (r"Python 3\.7 on t2\.micro", r"t2\.micro, 3\.7 or 7\.3", r"7\.3"),
     ("1234.56", "1,234.65", "1,234.65"),
     ("5 million", "5 billion", "5 billion"),
     ("5 million", "$5B", "5B"),
@@ -128,7 +129,7 @@ def test_spans_mark_each_use_of_an_item_and_nothing_that_only_contains_it():
     assert spans[0] == (4, 6)
 
 
-PIECES = ["0", "1", "25", "2024", "000", ",", ".", "-", "/", ":", " ", "\n", "%", "e", "T", "_", '"', "[", "]"]
+PIECES = ["0", "1", "25", "2024", "000", ",", ".", "-", "/", ":", " ", "\n", "%", "e", "T", "\\", "_", '"', "[", "]"]
 PIECES += [
     "March",
     "may",
