@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from ..storage import Index
 from .calculator import calculate
@@ -15,6 +16,12 @@ TABLE_TOOLS = ("describe_table", "query_tables")
 
 def builtin_tools(index: Index) -> list[Tool]:
     """Search, reading, listing, arithmetic and tables. All are read-only, and follow the folder's syncs."""
+    return list(_made(index))
+
+
+# A server makes an agent for each request, and building the schemas would be a third of its work.
+@lru_cache(maxsize=4)
+def _made(index: Index) -> list[Tool]:
     calculator, describe, query = (
         replace(as_tool(function), read_only=True, builtin=True) for function in (calculate, *table_tools(index))
     )

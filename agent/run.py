@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import replace
 from datetime import date
 
-from ..storage import Index
+from ..storage import AskdirError, Index
 from .approval import Approve, Denied, flagged
 from .background import in_thread
 from .builtin import TABLE_TOOLS
@@ -22,6 +22,7 @@ from .records import Answer, Approval, Call, CallStarted, Event, Proposal, Reply
 from .runlog import RunLog
 from .searching import in_context, retrieve
 from .table_tools import table_note
+from .tokens import estimate
 from .toolbox import Toolbox, decide, readable
 from .tools import ToolLike
 
@@ -82,6 +83,9 @@ class Run:
 
     async def prepare(self) -> None:
         """Retrieve before the first request, so that a question about a document takes one."""
+        # Compaction never shortens a question, and Ollama would cut it without a word.
+        if (tokens := estimate(self.question)) > (window := self.llm.context_window):
+            raise AskdirError(f"The question has about {tokens:,} tokens; context_window is {window:,}. Shorten it.")
         found = await in_thread(retrieve, self.index, self.question, self.query)
         self.passages = self._numbered(found)
         self.tables = await in_thread(table_note, self.index, [passage.path for passage in found])

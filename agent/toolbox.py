@@ -149,7 +149,7 @@ def _validated(tool: Tool, text: str) -> tuple[Json, Json]:
     try:
         return given, tool.convert(copy.deepcopy(stated))
     except ValidationError as error:
-        found = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()]
+        found = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}".lstrip(": ") for each in error.errors()]
         raise ValueError(f"{'; '.join(found)}.") from None
 
 

@@ -20,7 +20,7 @@ SHORT = 160
 def show(events: Generator[Event], *, quiet: bool = False) -> Answer:
     """Follow a run. With `quiet`, the calls go to stderr, and nothing to stdout."""
     errors, out = console(stderr=True), console(stderr=quiet)
-    started: CallStarted | None = None
+    together = running = 0
     with closing(events), closing(_Draft(quiet)) as draft:
         for event in events:
             match event:
@@ -33,10 +33,11 @@ def show(events: Generator[Event], *, quiet: bool = False) -> Answer:
                     errors.print(plain(event.text), style="yellow", soft_wrap=True)
                 case CallStarted():
                     draft.close()
-                    started = event
+                    together, running = together + 1 if running else 1, running + 1
                     out.print(call_line(event), style="cyan", soft_wrap=True)
                 case Call():
-                    line = result_line(event, named=not started or started.id != event.id)
+                    running -= 1
+                    line = result_line(event, named=together > 1)
                     out.print(line, style="dim" if event.outcome == "ok" else "yellow", soft_wrap=True)
                 case Answer():
                     draft.close()

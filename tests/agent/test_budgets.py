@@ -1,15 +1,18 @@
 import asyncio
+import base64
 import contextlib
+import random
 import time
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from llama_index.core.utils import get_tokenizer
 from protocol import assert_valid, results
 
 from askdir.agent import throttle, tool
 from askdir.agent.testing import Scripted, calls, fails, says
-from askdir.agent.tokens import prompt_tokens
+from askdir.agent.tokens import estimate, prompt_tokens
 from askdir.storage import AskdirError
 
 OVERFLOW = fails(400, "This model's maximum context length is 4096 tokens.")
@@ -183,6 +186,28 @@ def test_an_overflow_that_stays_names_the_setting(endpoint, agent):
     endpoint.default = OVERFLOW
     with pytest.raises(AskdirError, match="context_window"):
         agent.ask("Hi")
+
+
+def test_a_question_longer_than_the_window_is_not_sent(endpoint, make):
+    with pytest.raises(AskdirError, match="context_window is 1,000"):
+        make(context_window=1000).ask("word " * 2000)
+    assert endpoint.requests == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hotels are booked through the travel desk, and the limit is 150 EUR a night.",
+        "| 2025-03-04 | 124.60 | 17 |\n" * 9,
+        "上海办公室的酒店住宿标准为每晚六百元。",
+        "서울 사무소의 숙박비 한도는 하루에 십오만 원입니다.",
+        base64.b64encode(random.Random(0).randbytes(900)).decode(),
+        random.Random(0).randbytes(900).hex(),
+    ],
+    ids=["prose", "table", "Chinese", "Korean", "base64", "hex"],
+)
+def test_the_estimate_errs_high_but_not_wildly(text):
+    assert 1 <= estimate(text) / len(get_tokenizer()(text)) < 1.8
 
 
 MOVES = [
