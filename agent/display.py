@@ -29,7 +29,7 @@ _STYLE = """<style>
 .askdir .passage {margin: .3em 0 .6em .3em; padding-left: .9em; border-left: 3px solid #8885; font-size: .9em;
   white-space: pre-wrap; overflow-x: auto}
 .askdir table {margin-left: 0}
-.askdir td, .askdir th {text-align: left}
+.askdir td, .askdir th {text-align: left !important}
 </style>"""
 
 
@@ -51,7 +51,7 @@ def answer_html(answer: Answer) -> str:
 
 def remarks(answer: Answer) -> Sequence[str]:
     """What a reader must know besides the text: what is unverified, why the work stopped, and what was read."""
-    flagged = answer.unverified and f"Unverified, found in no cited source: {'; '.join(answer.unverified)}"
+    flagged = f"Unverified, found in no cited source: {'; '.join(answer.unverified)}" if answer.unverified else None
     stopped = answer.reason or _STOPPED.get(answer.status)
     return [remark for remark in (flagged, stopped, answer.coverage) if remark]
 
@@ -61,7 +61,7 @@ def live(events: Generator[Event]) -> Answer:
     from IPython import display
 
     handle: Any = display.DisplayHandle()
-    handle.display({"text/html": _framed('<p class="quiet">Searching…</p>')}, raw=True)
+    handle.display({"text/html": _framed('<p class="quiet">Working…</p>')}, raw=True)
     calls: dict[str, str] = {}
     text, notice, drawn = "", "", 0.0
     try:

@@ -38,11 +38,14 @@ _markdown.add_render_rule("fence", _fence)
 
 def prose_html(text: str, unverified: Iterable[str] = (), cite: Callable[[int], str | None] = lambda _: None) -> str:
     """A model's Markdown, with unverified figures marked. `cite` gives the HTML that stands for the marker [n]."""
+
+    def marker(n: int) -> str:
+        return (cite(n) or f"[{n}]").translate(_BLANK_BOUNDS)
+
     text = text.translate(_BLANK_BOUNDS)
     for start, end in reversed(unverified_spans(text, unverified)):
         text = f"{text[:start]}{_OPEN}{text[start:end]}{_CLOSE}{text[end:]}"
-    html = _markdown.render(text, {"cite": lambda n: (cite(n) or f"[{n}]").translate(_BLANK_BOUNDS)})
-    return html.replace(_OPEN, _UNVERIFIED).replace(_CLOSE, "</mark>")
+    return _markdown.render(text, {"cite": marker}).replace(_OPEN, _UNVERIFIED).replace(_CLOSE, "</mark>")
 
 
 def passage_html(text: str, marked: tuple[int, int] = (0, 0)) -> str:

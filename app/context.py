@@ -8,6 +8,7 @@ from ..storage import AskdirError
 if TYPE_CHECKING:
     from ..storage import Index
 
+HEADER_LINES = 6
 CHANGED = "The file has changed since this answer, and no longer holds the passage."
 
 
@@ -27,10 +28,10 @@ def context(index: "Index", path: str, page: int | None, passage: str, *, around
         return None
     lines = passage.strip().split("\n")
     # A passage from the middle of a table begins with the table's header, which stands elsewhere.
-    header = next((at + 1 for at, line in enumerate(lines) if line.startswith("| --- |")), 0)
-    for wanted in filter(None, ("\n".join(lines), "\n".join(lines[header:]))):
-        for text in pages:
-            if (start := text.find(wanted)) >= 0:
+    for cut in range(min(len(lines), HEADER_LINES + 1)):
+        header, wanted = "\n".join(lines[:cut]), "\n".join(lines[cut:])
+        for text in pages if wanted and header[:1] in "|" else ():
+            if (start := text.find(wanted)) >= 0 and header in text:
                 return _cut(text, start, start + len(wanted), around)
     return None
 

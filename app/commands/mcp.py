@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from ..extras import needs_extra
+from ..memory import return_large_blocks
 from ..options import folder_options, open_index
 
 
@@ -17,4 +18,5 @@ def mcp_command(**options: Any) -> None:
     with needs_extra("mcp"):
         from ..mcp_server import serve
 
+    return_large_blocks()
     asyncio.run(serve(open_index(options | {"no_sync": True}), follow=not options["no_sync"]))

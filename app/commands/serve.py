@@ -14,6 +14,7 @@ import click
 
 from ...storage import AskdirError
 from ..extras import needs_extra
+from ..memory import return_large_blocks
 from ..options import folder_options
 from ..terminal import plain
 from .ask import agent_options, open_agent
@@ -37,6 +38,7 @@ def serve_command(port: int, token: str | None, **options: Any) -> None:
         # Through a first agent, wrong settings and dead MCP servers show now, and not at the first question.
         first = open_agent(options)
         index, new_agent = first.index, partial(Agent, first.index, tools=first.toolbox.tools.values())
+        return_large_blocks()
         app = application(index, new_agent, token=token, allowed=options["allow"], stale=stale)
         address = "http://{}:{}".format(*listening.getsockname())
         with contextlib.nullcontext() if options["no_sync"] else following(index, stale):

@@ -18,7 +18,8 @@ from ...agent.records import Answer, CallStarted, Json, Notice, Retract, Text, w
 from .wire import Emit, EventStream, JsonResponse, Refusal, parse
 
 MODEL = "askdir"
-_FOOTER = "\n\n---\n\n"
+# A longer rule than models write, so that it can be cut off again when an answer comes back as history.
+_FOOTER = "\n\n------\n\n"
 
 
 class Message(BaseModel):
@@ -88,7 +89,7 @@ async def _stream(agent: Agent, question: str, head: Json, asked: Completion, em
                     # A client that did not ask for usage may not expect a chunk without choices.
                     if (asked.stream_options or {}).get("include_usage"):
                         await send({}, _finish(event), **_record(event))
-                        await emit(head | {"choices": []} | _usage(event))
+                        await emit(dict(head, choices=[]) | _usage(event))
                     else:
                         await send({}, _finish(event), **_record(event), **_usage(event))
                 case _:

@@ -1,11 +1,12 @@
 """The routes that read the index: search, the list of files, and a passage in its context."""
 
-import asyncio
+from functools import partial
 
 from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ...agent.background import in_thread
 from ...agent.markup import passage_html
 from ...storage import AskdirError, Index
 from ..context import CHANGED, context
@@ -38,7 +39,7 @@ class Passage(BaseModel):
 async def search(index: Index, request: Request) -> Response:
     asked = await parse(request, Search)
     try:
-        hits = await asyncio.to_thread(index.search, asked.query, k=asked.k, path=asked.path)
+        hits = await in_thread(partial(index.search, asked.query, k=asked.k, path=asked.path))
     except AskdirError as error:
         raise Refusal(400, str(error)) from None
     return JsonResponse({"object": "list", "data": hits})
@@ -46,7 +47,7 @@ async def search(index: Index, request: Request) -> Response:
 
 async def files(index: Index, request: Request) -> Response:
     name = (await parse(request, Filter)).name.casefold()
-    every = await asyncio.to_thread(index.files)
+    every = await in_thread(index.files)
     matching = sorted((file for file in every if name in file.path.casefold()), key=lambda file: not file.reason)
     return JsonResponse(
         {
@@ -60,7 +61,7 @@ async def files(index: Index, request: Request) -> Response:
 
 
 async def passage(index: Index, request: Request) -> Response:
-    return JsonResponse(await asyncio.to_thread(_in_context, index, await parse(request, Passage)))
+    return JsonResponse(await in_thread(_in_context, index, await parse(request, Passage)))
 
 
 def _in_context(index: Index, source: Passage) -> dict[str, object]:

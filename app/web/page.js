@@ -164,10 +164,8 @@ async function openSource(source, control) {
   const content = openPanel(source.label, control);
   try {
     const { html, note, picture } = await (await request("page/passage", source)).json();
-    content.replaceChildren(...(note ? [element("p.warning", {}, note)] : []));
-    // A scanned page has no letters to highlight, so the text that was read from it is shown as well.
-    if (!picture?.boxes.length) content.append(rendered(html));
-    if (picture) content.append(await sheetView(picture, source));
+    const sheet = picture ? await sheetView(picture, source) : "";
+    content.replaceChildren(note ? element("p.warning", {}, note) : "", sheet, rendered(html));
     content.querySelector("mark")?.scrollIntoView({ block: "center" });
   } catch (error) {
     content.replaceChildren(element("p.error", {}, explain(error)));
@@ -175,7 +173,7 @@ async function openSource(source, control) {
 }
 
 async function sheetView({ url, boxes }, source) {
-  const image = element("img", { src: url, alt: `${source.label}. Highlighted: ${source.text}` });
+  const image = element("img", { src: url, alt: source.label });
   const marks = boxes.map((box) => {
     const [left, top, width, height] = box.map((share) => `${share * 100}%`);
     const mark = element("mark");

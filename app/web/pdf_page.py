@@ -7,8 +7,9 @@ import base64
 import io
 import threading
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 import pypdfium2 as pdfium
@@ -18,6 +19,9 @@ from ...agent.figures import letters
 
 LONGEST_SIDE = 1800
 SHORTEST_MATCH = 8
+SAME_LINE_POINTS = 2
+
+Box = tuple[float, float, float, float]
 
 # pdfium may not be used by two threads at once, even on different documents.
 _pdfium = threading.Lock()
@@ -28,7 +32,7 @@ class Picture:
     """A PNG as a data URL. Each box is left, top, width and height, as shares of the picture."""
 
     url: str
-    boxes: list[tuple[float, float, float, float]]
+    boxes: list[Box]
 
 
 def picture(file: Path, number: int, passage: str) -> Picture | None:
@@ -39,7 +43,7 @@ def picture(file: Path, number: int, passage: str) -> Picture | None:
             page = pdf[number - 1]
             bitmap = page.render(scale=LONGEST_SIDE / max(page.get_size()))
             image, place = bitmap.to_pil().copy(), bitmap.get_posconv(page).to_bitmap
-            corners = [(place(left, bottom), place(right, top)) for left, bottom, right, top in _lines(page, passage)]
+            corners = [(place(left, bottom), place(right, top)) for left, bottom, right, top in _boxes(page, passage)]
             bitmap.close()
     except (pdfium.PdfiumError, OSError):
         return None
@@ -51,26 +55,54 @@ def picture(file: Path, number: int, passage: str) -> Picture | None:
     return Picture(f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}", boxes)
 
 
-def _lines(page: pdfium.PdfPage, passage: str) -> Iterator[tuple[float, float, float, float]]:
+def _boxes(page: pdfium.PdfPage, passage: str) -> list[Box]:
     text = page.get_textpage()
-    glyphs = [
-        (at, letter) for at in range(text.count_chars()) for letter in letters(chr(raw.FPDFText_GetUnicode(text, at)))
-    ]
-    for start, end in _matches("".join(map(letters, passage)), "".join(letter for _, letter in glyphs)):
-        first, last = glyphs[start][0], glyphs[end - 1][0]
-        yield from map(text.get_rect, range(text.count_rects(first, last - first + 1)))
+    codes = (chr(raw.FPDFText_GetUnicode(text, at)) for at in range(text.count_chars()))
+    glyphs = [(at, letter) for at, code in enumerate(codes) for letter in letters(code)]
+    written = "".join(letter for _, letter in glyphs)
+    boxes: list[Box] = []
+    for start, end in _matches(list(_pieces(passage, written)), written):
+        boxes += _joined(text.get_charbox(at, loose=True) for at, _ in glyphs[start:end])
+    return boxes
 
 
-def _matches(passage: str, page: str) -> Iterator[tuple[int, int]]:
-    """The longest stretches of the page that make up the passage. A PDF need not store them in reading order."""
-    at = end = 0
-    while at < len(passage):
-        sizes = range(1, len(passage) - at + 1)
-        size = bisect(sizes, False, key=lambda size, at=at: passage[at : at + size] not in page)
-        if size >= min(SHORTEST_MATCH, len(passage)):
-            start = page.find(piece := passage[at : at + size], end)
-            end = (start if start >= 0 else page.find(piece)) + size
-            yield end - size, end
-            at += size
+def _pieces(passage: str, page: str) -> Iterator[str]:
+    """The letters of each line. Of a table row that is stored in parts, only the cells that no other row has."""
+    for line in passage.split("\n"):
+        cells = ["".join(map(letters, cell)) for cell in line.split("|")]
+        if line.startswith("|") and "".join(cells) not in page:
+            yield from (cell for cell in cells if page.count(cell) == 1)
         else:
-            at += 1
+            yield "".join(cells)
+
+
+def _joined(glyphs: Iterable[Box]) -> list[Box]:
+    """One box for each run of glyphs along a line, whether it runs across the page or up it."""
+    lines: list[Box] = []
+    for left, bottom, right, top in glyphs:
+        x, y, u, v = lines[-1] if lines else (inf, inf, inf, inf)
+        if abs(bottom - y) + abs(top - v) < SAME_LINE_POINTS or abs(left - x) + abs(right - u) < SAME_LINE_POINTS / 4:
+            lines[-1] = (min(x, left), min(y, bottom), max(u, right), max(v, top))
+        else:
+            lines.append((left, bottom, right, top))
+    return lines
+
+
+def _matches(lines: list[str], page: str) -> Iterator[tuple[int, int]]:
+    """The stretches of the page that make up the lines. A PDF need not store them in reading order.
+
+    Long lines go first: they leave the least doubt, and the others are looked for near the first of them.
+    """
+    centre = None
+    for line in sorted(lines, key=len, reverse=True):
+        shortest = min(len(line), SHORTEST_MATCH)
+        while line and len(line) >= shortest:
+            size = bisect(range(len(line)), False, key=lambda last, line=line, page=page: line[: last + 1] not in page)
+            if size < shortest:
+                line = line[1:]
+                continue
+            starts = (page.find(line[:size], centre), page.rfind(line[:size], 0, (centre or 0) + size))
+            start = min((at for at in starts if at >= 0), key=lambda at, centre=centre: abs(at - (centre or 0)))
+            yield start, start + size
+            centre = start if centre is None else centre
+            line, page = line[size:], page[:start] + " " * size + page[start + size :]

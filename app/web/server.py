@@ -5,7 +5,7 @@ import socket
 import threading
 from collections.abc import Callable, Collection, Generator
 from functools import partial
-from importlib.resources import files
+from pathlib import Path
 
 import click
 import uvicorn
@@ -106,4 +106,4 @@ def following(index: Index, stale: threading.Event) -> Generator[None]:
 
 
 async def _asset(name: str, kind: str, _: Request) -> Response:
-    return Response((files(__package__) / name).read_bytes(), media_type=kind)
+    return Response(Path(__file__).with_name(name).read_bytes(), media_type=kind)
