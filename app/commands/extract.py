@@ -38,8 +38,8 @@ def extract_command(
 
     fields = load_schema(schema)
     if table is None:
-        text = sys.stdin.read() if text == "-" else text or ""
-        print_json(extract(text, fields, config=options["config"], **asdict(settings_from(options))))
+        given: str = sys.stdin.read() if text == "-" else text or ""
+        print_json(extract(given, fields, config=options["config"], **asdict(settings_from(options))))
         return
 
     index, errors = open_index(options), console(stderr=True)
