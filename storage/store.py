@@ -162,5 +162,5 @@ class Store:
     def _unwritable(self, cause: object) -> AskdirError:
         return AskdirError(
             f"The index in {self.directory} could not be written: {str(cause).strip().splitlines()[0]}. "
-            "Free some disk space and run again; the work so far is kept."
+            "If the disk is full, free some space. Then run again: the work so far is kept."
         )

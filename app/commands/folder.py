@@ -8,6 +8,7 @@ import click
 
 from ...storage import forget
 from ...storage.layout import location
+from ..memory import return_large_blocks
 from ..options import (
     INDEX_SETTINGS,
     config_option,
@@ -39,6 +40,7 @@ def ingest_command(keep_watching: bool, cluster: str | None, as_json: bool, **op
     index = open_index(options | {"no_sync": True})
     show(sync(index, cluster=cluster))
     if keep_watching:
+        return_large_blocks()
         click.echo("Watching for changes. Ctrl-C stops.", err=True)
         with contextlib.suppress(KeyboardInterrupt):
             for report in watch(index):

@@ -46,11 +46,11 @@ def tables_command(name: str | None, as_json: bool, **options: Any) -> None:
 def sql_command(sql: str, as_json: bool, as_csv: bool, **options: Any) -> None:
     """Run one read-only DuckDB query over the folder's tables."""
     from ...storage.sql import run_sql
-    from ...storage.sql_process import start_early
+    from ...storage.sql_process import engines
 
     if as_json and as_csv:
         raise click.UsageError("Give --json or --csv, not both.")
-    start_early()
+    engines.start_early()
     result = run_sql(open_index(options), sql, first=None if as_json or as_csv else SHOWN_ROWS)
     if as_json:
         rows = [[_json_value(value) for value in row] for row in result.rows]

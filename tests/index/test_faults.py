@@ -31,7 +31,7 @@ def test_a_disk_that_takes_no_more_gives_one_line_and_loses_nothing(folder, askd
     root = folder({"a.md": sections(300, "item")})
     done = askdir("ingest", root, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes,) * 2))
     assert done.returncode == 1
-    assert "Free some disk space" in done.stderr
+    assert "free some space" in done.stderr
     assert len(done.stderr.splitlines()) == 1
     roomy = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**8,) * 2)  # noqa: E731
     assert len(askdir("search", root, "item", "-k", 400, "--json", preexec_fn=roomy).json) == 300

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from askdir.ingest import examining, ingest, sync, watch
+from askdir.ingest.parsing import Parsers
 from askdir.storage import AskdirError, Index
 
 
@@ -93,7 +94,8 @@ def test_a_damaged_file_is_listed_and_its_old_text_is_not_served(folder):
 
 def test_a_failure_is_tried_again_only_when_the_readers_change(folder, monkeypatch):
     index, tried = ingest(folder({"b.docx": b"PK\x03\x04 broken"})), []
-    monkeypatch.setattr("askdir.ingest.parsing.Parsers._take", lambda self: tried.append(1) or self._start())
+    read = Parsers.read
+    monkeypatch.setattr(Parsers, "read", lambda self, file: tried.append(file) or read(self, file))
     assert len(sync(index).skipped) == 1
     assert not tried
     monkeypatch.setattr(examining, "fingerprint", lambda suffix: "newer")
@@ -124,7 +126,7 @@ def test_a_missing_or_unmounted_folder_is_no_mass_deletion(folder, askdir):
 def test_another_embedding_model_encodes_from_the_catalog_and_is_remembered(folder, monkeypatch):
     root = folder({"a.txt": "The hotel limit is 50.", "b.csv": "item,cost\nbolt,3\n"})
     fast = ingest(root).search("lodging cap")
-    monkeypatch.delattr("askdir.ingest.parsing.Parsers._start")
+    monkeypatch.setattr(Parsers, "read", lambda *_: pytest.fail("a file was read again"))
     with pytest.raises(AskdirError, match="could not be loaded"):
         ingest(root, embedding_model=str(root / "no-model"))
     assert Index(root).search("lodging cap") == fast
