@@ -31,7 +31,7 @@ def read_lines(file):
 
 
 class Xquad:
-    """Right: the model's own words hold a gold answer. Passages shown in their place count apart."""
+    """Right: the model's own words hold a gold answer. Passages shown beside them or in their place count apart."""
 
     count = 50
 
@@ -44,8 +44,9 @@ class Xquad:
 
     def score(self, case, answer):
         holds = answer.status == "answered" and holds_answer(answer.text, case["answers"])
-        replaced = answer.text.startswith(PASSAGES_INSTEAD)
-        return {"right": holds and not replaced, "right_or_quoted": holds, "not_found": answer.status == "not_found"}
+        own = answer.text.partition("\n\n")[0]
+        right = holds and own != PASSAGES_INSTEAD and holds_answer(own, case["answers"])
+        return {"right": right, "right_or_quoted": holds, "not_found": answer.status == "not_found"}
 
 
 class Wtq:

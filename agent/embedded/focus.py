@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...storage.reranker import relevance
 from ..records import Source
@@ -15,11 +15,19 @@ _BREAK = re.compile(
 )
 
 
-def focus(question: str, passages: Sequence[Source], room: int = CHARACTERS) -> list[Source]:
+@dataclass(frozen=True)
+class Focus:
+    """Passages cut down to a few sentences, and the one sentence that the relevance model rates highest."""
+
+    excerpts: Sequence[Source] = ()
+    best: Source | None = None
+
+
+def focus(question: str, passages: Sequence[Source], room: int = CHARACTERS) -> Focus:
     """The passages (best first), cut down to the sentences that bear most on the question and their neighbours."""
-    if not passages:
-        return []
     pieces = {(n, at): one[:room] for n, each in enumerate(passages) for at, one in enumerate(_sentences(each.text))}
+    if not pieces:
+        return Focus()
     asked = topic(question)
     likely = sorted(pieces, key=lambda place: -len(asked & topic(pieces[place])) - (place[0] == 0))[:CANDIDATES]
     scores = dict(zip(likely, relevance(question, [pieces[place] for place in likely]), strict=True))
@@ -33,7 +41,8 @@ def focus(question: str, passages: Sequence[Source], room: int = CHARACTERS) -> 
             chosen.add(place)
             room -= len(pieces[place])
     kept = [" ".join(pieces[place] for place in sorted(chosen) if place[0] == n) for n in range(len(passages))]
-    return [replace(passage, text=text) for passage, text in zip(passages, kept, strict=True) if text]
+    excerpts = [replace(passage, text=text) for passage, text in zip(passages, kept, strict=True) if text]
+    return Focus(excerpts, replace(passages[ranked[0][0]], text=pieces[ranked[0]]))
 
 
 def _sentences(text: str) -> list[str]:

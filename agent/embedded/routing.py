@@ -10,7 +10,7 @@ from ...storage.encoder import load_encoder
 from ...storage.layout import FAST_MODEL
 from ...storage.tables import NamedTable
 from ..citations import vouching_text
-from ..records import Source
+from ..records import Call, Source
 from ..relevance import topic
 from ..tools import Tool
 from .parts import Part
@@ -28,10 +28,15 @@ AGGREGATE = re.compile(rf"\b(?:how (?:many|much)|number of|count|total|sum)\b|{_
 _SUMMARY = re.compile(
     r"\bsummari[sz]e\b|\b(?:an?|short|brief) (?:summary|overview) of\b|^what is .+ about\W*$", re.IGNORECASE
 )
-IDENTIFIER = re.compile(r"\b[A-Za-z]+[-_]?\d[\w-]*|#\d+|\S+@\S+")
+IDENTIFIER = re.compile(r"\b[A-Za-z]+[-_]?\d[\w-]*|#\d+|\S+@\S+", re.ASCII)
 RULE = re.compile(r"\b(?:polic(?:y|ies)|rules?|handbook|allowed|(?:can|may|must|should) (?:i|we))\b", re.IGNORECASE)
 _ARITHMETIC = re.compile(
     r"\d\s*(?:[+*×÷^]|\s[-/x]\s|%\s*of|percent of|plus|minus|times|divided by|multiplied by)\s*\(?\d", re.IGNORECASE
+)
+# A tool that is not marked read_only is often a look-up all the same, so its name decides.
+_ACTION = re.compile(
+    r"(?:add|approve|assign|book|buy|cancel|change|charge|close|create|delete|drop|edit|escalate|move|pay|post|refund|"
+    r"reject|remove|reset|restart|run|save|send|set|start|stop|submit|transfer|update|write)(?![a-z])"
 )
 _LISTING = re.compile(r"\b(?:what|which|list|many|show)(?: all)?(?: the)? (?:files|documents)\b", re.IGNORECASE)
 
@@ -71,7 +76,8 @@ def likeness(part: Part, tools: Sequence[Tool]) -> dict[str, float]:
 def tools_for(part: Part, tools: dict[str, Tool], passages: Sequence[Source]) -> list[Tool]:
     """The few tools to offer. The better the `passages` that passed the gate, the closer a tool must be."""
     # A question about refunds is no reason to propose one.
-    own = [tool for tool in tools.values() if not tool.builtin and (tool.read_only or _may_act(part, tool))]
+    acting = {name for name, tool in tools.items() if part.only_asks and not tool.read_only and _ACTION.match(name)}
+    own = [tool for name, tool in tools.items() if not tool.builtin and name not in acting]
     scores = likeness(part, own)
     floor = max(_closeness_needed(part, passages), max(scores.values(), default=0) - BEHIND_THE_BEST)
     best = sorted((name for name in scores if scores[name] >= floor), key=lambda name: -scores[name])[:MOST_TOOLS]
@@ -121,6 +127,12 @@ def passes_over(part: Part, tools: Sequence[Tool], conditions: frozenset[str], a
     return bool(wanted - words(" ".join([*map(tool_text, tools), arguments])))
 
 
+def adds_to(part: Part, passage: Source, results: Sequence[Call]) -> bool:
+    """Whether the question asks for something of this passage besides what the tools returned."""
+    told = words(" ".join(f"{source.call} {source.text}" for call in results for source in call.sources))
+    return bool(RULE.search(part.text)) or len(words(part.text) & words(passage.text) - told) > 1
+
+
 def document_for(part: Part, index: Index, hits: Sequence[Source]) -> str | None:
     """The file that this part asks to have summarised."""
     if not _SUMMARY.search(part.text):
@@ -142,11 +154,6 @@ def _closeness_needed(part: Part, passages: Sequence[Source]) -> float:
     asked = words(part.text)
     documented = len(asked & words(vouching_text(passages[0]))) >= 0.75 * len(asked)
     return CLEAR if documented and part.only_asks and not AGGREGATE.search(part.text) else LIKELY
-
-
-def _may_act(part: Part, tool: Tool) -> bool:
-    # Users forget read_only=True; a tool that is named as a look-up may still be put to them.
-    return not part.only_asks or bool(re.match(r"get|look|find|search|check|read|list|fetch|show", tool.name, re.I))
 
 
 def _shapes(text: str) -> set[str]:

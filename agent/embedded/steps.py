@@ -14,13 +14,24 @@ from .calling import propose
 from .focus import focus
 from .parts import Part, split
 from .querying import write_query
-from .routing import AGGREGATE, IDENTIFIER, RULE, document_for, passes_over, table_words, tables_for, tools_for, words
-from .wording import quoted, result_as_it_is, summary, worded
+from .routing import (
+    AGGREGATE,
+    IDENTIFIER,
+    adds_to,
+    document_for,
+    passes_over,
+    table_words,
+    tables_for,
+    tools_for,
+    words,
+)
+from .wording import failure, quoted, result_as_it_is, summary, worded
 
 if TYPE_CHECKING:
     from ..run import Run
 
 Calls = AsyncIterator[Sequence[Proposal]]
+_EMPTY = re.compile(r"^(?:From no table|No rows\.|No row has )|--- \|\n\| NULL \|(?!\n\|)$", re.MULTILINE)
 
 
 async def next_reply(run: "Run") -> Reply:
@@ -107,23 +118,22 @@ class Attempt:
             # What was done, refused or computed is told exactly.
             self.answer = "\n\n".join(map(result_as_it_is, acted or results))
         elif results:
-            self.answer = await self._worded(results, passages if RULE.search(part.text) else [])
+            self.answer = await self._worded(results, [one for one in passages[:1] if adds_to(part, one, results)])
         elif passages and not made:
             self.answer = await self._worded([], passages)
         elif passages and not IDENTIFIER.search(part.text):
             # A tool or a table was the better bet, so the passage must not pass for its answer.
             self.answer = quoted(passages[0])
         elif made:
-            said = made[0].result.splitlines()[-1] if made[0].outcome == "ok" else made[0].result[:200]
-            self.failure = re.sub(r"^\w+Error: ", "", said)
+            self.failure = failure(made[0])
         elif not (AGGREGATE.search(part.text) or self.known or run.last):
             # A sheet may hold prose, but its rows are never counted by reading them.
             rows = await in_thread(relevant, self.query, [hit for hit in hits if hit not in self._prose(hits)])
             self.answer = await self._worded([], rows) if rows else ""
 
     async def _worded(self, results: Sequence[Call], passages: Sequence[Source]) -> str:
-        excerpts = await in_thread(focus, self.query, passages[:2])
-        return await worded(self.run, f"{self.known or self.part.before} {self.part.text}".strip(), results, excerpts)
+        found = await in_thread(focus, self.query, passages[:2])
+        return await worded(self.run, f"{self.known or self.part.before} {self.part.text}".strip(), results, found)
 
     def _sql_is_closer(self, proposals: Sequence[Proposal], table: NamedTable, hits: Sequence[Source]) -> bool:
         called = [self.run.tools[proposal.name] for proposal in proposals]
@@ -152,5 +162,5 @@ def _proposal(name: str, **arguments: str) -> Proposal:
 
 def _has_result(call: Call) -> bool:
     """A query that names no table, or whose filter matches no row, has found nothing."""
-    empty = call.name == "query_tables" and re.search(r"^(?:From no table|No rows\.|No row has )", call.result, re.M)
+    empty = call.name == "query_tables" and _EMPTY.search(call.result)
     return call.outcome == "ok" and not empty

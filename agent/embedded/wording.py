@@ -11,6 +11,7 @@ from ..figures import unverified_figures
 from ..markers import CITATION
 from ..prompts import inert
 from ..records import Call, Source, written
+from .focus import Focus
 from .routing import words
 
 if TYPE_CHECKING:
@@ -21,8 +22,9 @@ INSTRUCTION = "Answer in one short sentence, with the exact words of the context
 _NAME = re.compile(r"(?<=[^.!?] )[A-Z]\w+")
 
 
-async def worded(run: "Run", question: str, calls: Sequence[Call], excerpts: Sequence[Source]) -> str:
+async def worded(run: "Run", question: str, calls: Sequence[Call], focus: Focus) -> str:
     """An answer from results and excerpts, or these themselves where the model's words do not follow them."""
+    excerpts = focus.excerpts
     results = [source for call in calls for source in call.sources]
     context = "\n".join([*(f"{each.call}: {each.text}" for each in results), *(each.text for each in excerpts)])
     plain = [*map(result_as_it_is, calls), *map(quoted, excerpts)]
@@ -31,8 +33,17 @@ async def worded(run: "Run", question: str, calls: Sequence[Call], excerpts: Seq
     text = await _say(run, f"Context:\n{context}\n\nQuestion: {question}\n{INSTRUCTION}")
     if not _follows(text, question, context, calls):
         return "\n\n".join(plain if calls else [PASSAGES_INSTEAD, *plain])
+    if calls:
+        # Given a result and a passage, the model often words only the result.
+        unused = [each for each in excerpts if len(words(text) & words(each.text) - words(question)) < 2]
+        return "\n\n".join([f"{text} {_numbers(results)}", *map(quoted, unused)])
     # Which of several passages a sentence rests on is left to the final check.
-    return f"{text} {_numbers(results or (excerpts if len(excerpts) == 1 else []))}".strip()
+    cited = f"{text} {_numbers(excerpts)}" if len(excerpts) == 1 else text
+    new = words(text) - words(question)
+    if focus.best and len(new & words(focus.best.text)) <= len(new) / 2 < len(new):
+        # The two models differ on where the answer lies, so the reader gets both.
+        return f"{cited}\n\n{quoted(focus.best)}"
+    return cited
 
 
 async def summary(run: "Run", read: Call) -> str:
@@ -70,6 +81,13 @@ def result_as_it_is(call: Call) -> str:
     if len(call.result) < 200 and "\n" not in call.result:
         return f"{call.name} returned: {_uncited(call.result)} {numbers}"
     return f"{call.name} returned {numbers}:\n\n{_block(call.result)}"
+
+
+def failure(call: Call) -> str:
+    """Why a call gave nothing to answer with."""
+    if call.outcome != "ok":
+        return re.sub(r"^\w+Error: ", "", " ".join(call.result.split()))[:200]
+    return " ".join(re.findall(r"^No row has .*", call.result, re.MULTILINE)) or "No row matches the query."
 
 
 async def _say(run: "Run", prompt: str) -> str:

@@ -180,3 +180,29 @@ def test_the_round_limit_holds(sample, sample_tools, endpoint):
 def test_a_filter_stays_only_if_the_question_can_have_meant_it(sample, endpoint, question, sql, result):
     endpoint.script(says(sql))
     assert result in Agent(sample).ask(question).text
+
+
+def test_a_plain_function_that_looks_something_up_is_offered_to_a_question(sample, endpoint):
+    def parcel_location(tracking_code: str) -> str:
+        """Say where a parcel is."""
+        return "in Hamburg"
+
+    endpoint.script(calls("parcel_location", {"tracking_code": "ZX9981"}))
+    answer = Agent(sample, tools=[parcel_location], approve=lambda _: True).ask("Where is parcel ZX9981?")
+    assert "in Hamburg" in answer.text
+
+
+def test_a_mixed_question_in_one_clause_gets_both_halves(agent, endpoint):
+    endpoint.script(calls("ticket_status", {"ticket_id": "T-103"}), says("T-103 is waiting."))
+    answer = agent.ask("Give me the daily meal allowance and the status of T-103.")
+    assert "waiting" in answer.text and "45 EUR" in answer.text
+
+
+def test_a_sum_over_no_rows_is_not_found(sample, endpoint):
+    endpoint.script(says("SUM(amount_eur) FROM expenses WHERE year(date) = 2019"))
+    assert Agent(sample).ask("What is the total amount of expenses in 2019?").status == "not_found"
+
+
+def test_an_answer_from_a_neighbouring_sentence_comes_with_the_best_one(agent, endpoint):
+    endpoint.script(says("It is 150 EUR, breakfast included."))
+    assert "220 EUR" in agent.ask("What is the hotel limit in Zurich?").text
