@@ -15,7 +15,7 @@ _KINDS = "".join(
 ).encode()
 # Tokens for each. The pairs are where a word breaks, as it does all the time in a hash or in base64.
 _WEIGHTS = {b"a": 0.22, b"A": 0.3, b" ": 0.22, b"0": 0.7, b".": 0.7, b"x": 0.52}
-_WEIGHTS |= dict.fromkeys((b"aA", b"a0", b"A0", b"0a", b"0A"), 1)
+_WEIGHTS.update(dict.fromkeys((b"aA", b"a0", b"A0", b"0a", b"0A"), 1))
 
 
 def estimate(text: str) -> int:
