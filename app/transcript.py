@@ -3,16 +3,16 @@
 import textwrap
 from collections.abc import Generator
 from contextlib import closing
-from typing import TYPE_CHECKING
+
+from rich.console import RenderableType
+from rich.control import Control
+from rich.live import Live
+from rich.segment import ControlType, SegmentLines
 
 from ..agent import Answer, Call, CallStarted, Event, Notice, Retract, Text
 from ..agent.figures import unverified_spans
 from ..agent.records import written
 from .terminal import console, plain
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-    from rich.live import Live
 
 SHORT = 160
 
@@ -22,6 +22,7 @@ def show(events: Generator[Event], *, quiet: bool = False) -> Answer:
     errors, out = console(stderr=True), console(stderr=quiet)
     together = running = 0
     with closing(events), closing(_Draft(quiet)) as draft:
+        draft.wait()
         for event in events:
             match event:
                 case Text():
@@ -39,6 +40,8 @@ def show(events: Generator[Event], *, quiet: bool = False) -> Answer:
                     running -= 1
                     line = result_line(event, named=together > 1)
                     out.print(line, style="dim" if event.outcome == "ok" else "yellow", soft_wrap=True)
+                    if not running:
+                        draft.wait()
                 case Answer():
                     draft.close()
                     if not quiet:
@@ -91,31 +94,37 @@ class _Draft:
     def __init__(self, quiet: bool) -> None:
         self._console = console(stderr=not console().is_terminal)
         self._wanted = self._console.is_terminal and not self._console.is_dumb_terminal and not quiet
-        self._text = ""
+        self._text, self._waiting = "", False
         self._live: Live | None = None
 
-    def add(self, delta: str) -> None:
-        from rich.live import Live
+    def wait(self) -> None:
+        """Show that work goes on. No spinner, which would fight with the progress bar of a download."""
+        if self._wanted:
+            self._console.print("Working…", style="dim", end="")
+            self._console.control(Control.move_to_column(0))
+            self._waiting = True
 
+    def add(self, delta: str) -> None:
         self._text += delta
         if self._wanted and self._live is None:
             self._live = Live(console=self._console, transient=True, get_renderable=self._tail, refresh_per_second=10)
             self._live.start(refresh=True)
 
     def close(self) -> None:
+        if self._waiting:
+            self._console.control(Control((ControlType.ERASE_IN_LINE, 2)))
+            self._waiting = False
         if self._live:
             self._live.stop()
         self._text, self._live = "", None
 
-    def _tail(self) -> "RenderableType":
-        from rich.segment import SegmentLines
-
+    def _tail(self) -> RenderableType:
         # Lines that have scrolled off the screen could not be erased.
         lines = self._console.render_lines(_markdown(self._text), pad=False)
         return SegmentLines(lines[-max(1, self._console.height - 2) :], new_lines=True)
 
 
-def _markdown(text: str) -> "RenderableType":
+def _markdown(text: str) -> RenderableType:
     from markdown_it import MarkdownIt
     from rich.markdown import Markdown
 
