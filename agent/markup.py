@@ -16,13 +16,14 @@ from .markers import CITATION
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
 _BLANK_BOUNDS = str.maketrans(_OPEN + _CLOSE, "  ")
 _UNVERIFIED = '<mark class="unverified" title="Found in no cited source">'
+_MARKER = re.compile(f" ?{CITATION.pattern}")
 _HEADING = re.compile(r"#{1,6} ")
 _RULE = re.compile(r"\|(?: *:?-+:? *\|)+")
 _CELL = re.compile(r"(?<=\|)(?:\\\||[^|])*(?=\|)")
 
 
 def _text(_: object, tokens: Sequence[Token], at: int, __: object, env: Any) -> str:
-    return CITATION.sub(lambda marker: env["cite"](int(marker[1])), escape(tokens[at].content))
+    return _MARKER.sub(env["cite"], escape(tokens[at].content))
 
 
 def _fence(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
@@ -39,8 +40,8 @@ _markdown.add_render_rule("fence", _fence)
 def prose_html(text: str, unverified: Iterable[str] = (), cite: Callable[[int], str | None] = lambda _: None) -> str:
     """A model's Markdown, with unverified figures marked. `cite` gives the HTML that stands for the marker [n]."""
 
-    def marker(n: int) -> str:
-        return (cite(n) or f"[{n}]").translate(_BLANK_BOUNDS)
+    def marker(written: re.Match[str]) -> str:
+        return (cite(int(written[1])) or written[0]).translate(_BLANK_BOUNDS)
 
     text = text.translate(_BLANK_BOUNDS)
     for start, end in reversed(unverified_spans(text, unverified)):

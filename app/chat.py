@@ -73,15 +73,15 @@ class Chat:
             case ["/open", *_]:
                 known = f"Choose from {', '.join(self._sources)}" if self._sources else "No answer has cited one yet"
                 raise AskdirError(f"/open needs the number of a source. {known}.")
-            case ["/usage"]:
+            case ["/usage", *_]:
                 click.echo(f"This conversation: {self._agent.usage}")
-            case ["/new"]:
+            case ["/new", *_]:
                 self._agent.reset()
                 self._sources.clear()
                 click.echo("This is a new conversation.")
-            case ["/help"]:
+            case ["/help", *_]:
                 click.echo("\n".join(f"{command:8}{about}" for command, about in COMMANDS.items()))
-            case [word] if word.startswith("/") and word[1:].isalpha():
+            case [word, *_] if word.startswith("/") and word[1:].isalpha():
                 raise AskdirError(f"{word} is not a command. The commands are {', '.join(COMMANDS)}.")
             case _:
                 self._ask(line)
@@ -103,11 +103,10 @@ class Chat:
             out.print(plain(source.text))
         elif found := context(self._index, source.path, source.page, source.text, around=CONTEXT_CHARACTERS):
             start, end = found.span
-            before, passage, after = (
-                plain(part).strip("\n") for part in (found.text[:start], found.text[start:end], found.text[end:])
-            )
+            before, after = found.text[:start].removesuffix("\n"), found.text[end:].removeprefix("\n").rstrip()
+            passage = found.text[start:end]
             for part, margin, style in ((before, "  ", "dim"), (passage, "▌ ", ""), (after, "  ", "dim")):
-                for line in Text(part).wrap(out, out.width - 2) if part else ():
+                for line in Text(plain(part)).wrap(out, out.width - 2) if part else ():
                     out.print(Text.assemble((margin, "yellow"), (line.plain, style)))
         else:
             out.print(CHANGED, style="yellow")

@@ -12,7 +12,10 @@ from ..options import folder_options, open_index
 @click.command("mcp")
 @folder_options
 def mcp_command(**options: Any) -> None:
-    """Offer search, reading and SQL to other agents, as an MCP server on stdin and stdout."""
+    """Offer the folder to other agents as an MCP server.
+
+    It speaks on stdin and stdout, and has tools for search, reading and SQL.
+    """
     import asyncio
 
     with needs_extra("mcp"):

@@ -26,7 +26,7 @@ from .ask import agent_options, open_agent
 @click.option("--token", envvar="ASKDIR_TOKEN", show_envvar=True, help="Use this token, and not a new one.")
 @agent_options
 def serve_command(port: int, token: str | None, **options: Any) -> None:
-    """Serve a page, and an OpenAI-compatible API, to this machine."""
+    """Serve a page and an OpenAI-compatible API to this machine."""
     if token is not None and not re.fullmatch(r"[A-Za-z0-9_.~-]{16,}", token):
         raise click.BadParameter("use 16 or more letters, digits, _ and -.", param_hint="--token")
     token, stale = token or secrets.token_urlsafe(24), threading.Event()

@@ -117,7 +117,8 @@ def _answer(answer: Answer) -> Json:
     numbers = {source.n for source in answer.sources}
 
     def cite(n: int) -> str | None:
-        return f'<button class="cite" data-n="{n}" aria-label="Source {n}">{n}</button>' if n in numbers else None
+        button = f'<button class="cite" data-n="{n}" aria-label="Source {n}">{n}</button>'
+        return f'<span class="unbroken">&nbsp;{button}</span>' if n in numbers else None
 
     return {
         "type": "answer",

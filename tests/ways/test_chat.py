@@ -73,6 +73,11 @@ def test_a_side_effect_waits_for_a_yes(chat, model, effects):
         assert ("came from memo.md" in chat.before) == (order == "B-44")
         chat.sendline(typed)
         chat.expect_exact("tokens")
+    model.script(calls("refund_order", {"order_id": "A-18"}))
+    chat.enter("Refund A-18")
+    chat.expect_exact("Run it? [y/N]")
+    chat.sendintr()
+    chat.expect_exact("Stopped.")
     assert effects() == ["A-17"]
 
 
@@ -105,7 +110,7 @@ def test_no_control_character_or_colour_reaches_the_terminal(chat, model):
 
 def test_piped_lines_are_answered_in_plain_text(askdir, office, model, effects):
     model.script(says("It is 150 EUR [1]."), calls("refund_order", {"order_id": "A-17"}), says("I may not."))
-    done = askdir("chat", office.folder, *office.options, input="What is the hotel limit?\n/opne\nRefund A-17\n")
+    done = askdir("chat", office.folder, *office.options, input="What is the hotel limit?\n/opne 1\nRefund A-17\n")
     assert "It is 150 EUR [1]." in done.stdout
     assert "I may not." in done.stdout
     assert "\x1b" not in done.stdout + done.stderr

@@ -217,3 +217,20 @@ def test_a_missing_extra_gets_one_line(office, command, package):
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert f'pip install "askdir[{command}]"' in done.stderr
+
+
+def test_an_approval_belongs_to_one_call_of_one_conversation(http, model, effects):
+    def decide(conversation, approved):
+        body = {"conversation": conversation, "approval": waiting["id"], "approved": approved}
+        return http.post("/page/decide", json=body).status_code
+
+    model.script(says("Hello [1]."), calls("refund_order", {"order_id": "A-17"}), says("It was refunded."))
+    other = json.loads(http.post("/page/ask", json={"question": "Hello"}).text.split("\n")[0][6:])["id"]
+    with http.stream("POST", "/page/ask", json={"question": "Refund A-17"}) as response:
+        events = (json.loads(line[6:]) for line in response.iter_lines() if line.startswith("data: {"))
+        own, waiting = next(events)["id"], next(event for event in events if event["type"] == "approval")
+        assert (decide(other, True), decide(own, "no"), effects()) == (404, 400, [])
+        assert (decide(own, True), decide(own, True)) == (200, 404)
+        assert list(events)[-1]["type"] == "answer"
+    assert effects() == ["A-17"]
+    assert http.post("/page/ask", json={"question": "Hello", "conversation": "unknown"}).status_code == 404
