@@ -54,8 +54,7 @@ class Index:
             files = self._matching(path) if path else None
             if not query.strip():
                 return Rows()
-            vector = load_encoder(model, self.settings.device).encode_query(query)
-            return Rows(search(self.store, query, vector, k=k, files=files))
+            return Rows(search(self.store, load_encoder(model, self.settings.device), query, k=k, files=files))
 
     def read(self, path: str) -> Rows[Page]:
         """The pages that were read from one file. Only what is indexed can be read."""

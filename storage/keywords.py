@@ -1,7 +1,6 @@
-"""BM25 over chunks and over whole files, on tantivy."""
+"""BM25 over chunks, whole files and their names, on tantivy."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -35,7 +34,7 @@ class Scorer:
 
     def __init__(self, directory: Path) -> None:
         builder = tantivy.SchemaBuilder()
-        builder.add_integer_field("id", fast=True)
+        builder.add_integer_field("id", fast=True, indexed=True)
         builder.add_integer_field("file", indexed=True)
         builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
         self._schema = builder.build()
@@ -43,16 +42,17 @@ class Scorer:
         self.index = tantivy.Index(self._schema, str(directory))
         self.index.config_reader("manual")
 
-    def best(self, terms: Sequence[str], files: Sequence[int] | None, limit: int) -> dict[int, float]:
-        """The ids that match best, with their scores, best first."""
+    def best(self, terms: Iterable[str], limit: int, **among: Sequence[int] | None) -> dict[int, float]:
+        """The ids that match best, with their scores. `id=` or `file=` gives the only ones to consider."""
         clauses = [
             (Occur.Should, Query.term_query(self._schema, "terms", _masked(term), index_option="freq"))
-            for term in Counter(terms)
+            for term in dict.fromkeys(terms)
         ]
         query = Query.boolean_query(clauses)
-        if files is not None:
-            within = Query.const_score_query(Query.term_set_query(self._schema, "file", files), 0)
-            query = Query.boolean_query([(Occur.Must, query), (Occur.Must, within)])
+        for field, values in among.items():
+            if values is not None:
+                within = Query.const_score_query(Query.term_set_query(self._schema, field, values), 0)
+                query = Query.boolean_query([(Occur.Must, query), (Occur.Must, within)])
         searcher = self.index.searcher()
         hits = searcher.search(query, limit, count=False).hits
         ids = searcher.fast_field_values("id", [address for _, address in hits])
@@ -63,15 +63,18 @@ class Keywords:
     def __init__(self, directory: Path) -> None:
         self.chunks = Scorer(directory / "chunks")
         self.files = Scorer(directory / "files")
+        self.names = Scorer(directory / "names")
 
     def update(self, gone: Iterable[int], new: Iterable[tuple[int, str, Iterable[tuple[int, Chunk]]]]) -> None:
         """Remove the files with the ids in `gone`, and add the `new` ones under their names."""
-        writers = by_chunk, by_file = [part.index.writer(WRITER_BYTES, 1) for part in (self.chunks, self.files)]
+        parts = (self.chunks, self.files, self.names)
+        writers = by_chunk, by_file, by_name = [part.index.writer(WRITER_BYTES, 1) for part in parts]
         for file in gone:
             for writer in writers:
                 writer.delete_documents_by_term("file", file)
         for file, path, chunks in new:
             name = _bag(str(PurePosixPath(path).with_suffix("")))
+            by_name.add_document(_document(file, file, name))
             whole = _document(file, file, name)
             for id, chunk in chunks:
                 bag = _bag(chunk.in_context)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .vectors import VectorStore
 
 # Raise this when terms or the indexes' layout change: older indexes are then rebuilt from the catalog.
-BUILD_PREFIX = "askdir-1-"
+BUILD_PREFIX = "askdir-2-"
 # Neither index frees the space of what is deleted, and BM25 goes on counting it. Past this share they are rebuilt;
 # small ones always are, which costs less than a second.
 MOST_STALE = 0.2
