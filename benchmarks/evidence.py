@@ -68,33 +68,32 @@ def print_set(results: dict[str, dict[str, Estimate]]) -> None:
         style = ".3f" if each.measure == "ndcg" else ".1%"
         return f"{each.mean:{style}} ({each.low:{style}} to {each.high:{style}})"
 
-    measures = [name for name in MEASURES if name in next(iter(results.values()))]
+    measures = [name for name in MEASURES if any(name in result for result in results.values())]
     rows = ([SYSTEMS[system], *(cell(result[name]) for name in measures)] for system, result in results.items())
     print_table(["System", *(MEASURES[name] for name in measures)], rows)
 
 
-def print_summary(missed: dict[str, dict[str, float]], english: list[str], systems: list[str]) -> None:
-    def mean(names: list[str]) -> dict[str, float]:
-        return {system: fmean(missed[name][system] for name in names) for system in systems}
-
-    def cells(shares: dict[str, float]) -> list[str]:
-        ratios = [f"{shares['askdir'] / shares[peer]:.2f}" if shares[peer] else "-" for peer in peers]
-        return [f"{shares[system]:.1%}" for system in systems] + ratios
-
-    peers = [system for system in systems if system != "askdir"] if "askdir" in systems else []
-    rows = missed | {f"Mean of {len(missed)} sets": mean(list(missed))}
-    if english:
-        rows[f"Mean of {len(english)} English sets"] = mean(english)
-    header = [
-        "Set",
-        *(SYSTEMS[system] for system in systems),
-        *(f"askdir / {SYSTEMS[peer]}" for peer in peers),
-    ]
+def print_missed(missed: dict[str, dict[str, float]], systems: list[str]) -> None:
     print(f"### Evidence missed within {BUDGET:,} tokens\n\nA set whose labels have pages counts by page.\n")
-    print_table(header, ([name, *cells(shares)] for name, shares in rows.items()))
-    for peer in peers:
-        worse = [name for name, shares in missed.items() if shares["askdir"] > shares[peer]]
-        print(f"- Sets where askdir misses more than {SYSTEMS[peer]}: {', '.join(worse) or 'none'}.")
+    rows = (
+        [name, *(f"{shares[system]:.1%}" if system in shares else "not run" for system in systems)]
+        for name, shares in missed.items()
+    )
+    print_table(["Set", *(SYSTEMS[system] for system in systems)], rows)
+
+
+def print_means(missed: dict[str, dict[str, float]], english: list[str]) -> None:
+    """askdir against each peer, over the sets on which both were run."""
+    rows = []
+    for peer in ("plain", "haiku"):
+        for kind, names in (("all", list(missed)), ("English", english)):
+            if both := [name for name in names if {"askdir", peer} <= missed[name].keys()]:
+                ours, theirs = (fmean(missed[name][system] for name in both) for system in ("askdir", peer))
+                worse = ", ".join(name for name in both if missed[name]["askdir"] > missed[name][peer])
+                figures = [f"{ours:.1%}", f"{theirs:.1%}", f"{ours / theirs:.2f}" if theirs else "-"]
+                rows.append([SYSTEMS[peer], f"{kind}: {len(both)} of {len(names)}", *figures, worse or "none"])
+    if rows:
+        print_table(["Against", "Sets", "askdir's mean", "Its mean", "Ratio", "Sets where askdir misses more"], rows)
 
 
 def compare(args: argparse.Namespace, indexes: Path) -> None:
@@ -111,10 +110,11 @@ def compare(args: argparse.Namespace, indexes: Path) -> None:
         for system in args.systems:
             if system == "askdir":
                 hits = askdir_hits(labelled, questions, indexes)
-            else:
-                saved = rankings(system, labelled, args.work / "cache", args.haiku_python)
+            elif saved := rankings(system, labelled, args.work / "cache", args.haiku_python):
                 hits = [[Hit(**passage) for passage in saved["passages"][each.id]] for each in questions]
                 versions.add(saved["version"])
+            else:
+                continue
             results[system] = {each.measure: each for each in summarise(map(score, questions, hits))}
         print(f"### {name}: {len(questions)} questions ({args.part}), with 95% intervals\n")
         print_set(results)
@@ -122,8 +122,9 @@ def compare(args: argparse.Namespace, indexes: Path) -> None:
         missed[name] = {system: each.get("page_missed", each["missed"]).mean for system, each in results.items()}
         if is_english(questions):
             english.append(name)
-    print_summary(missed, english, args.systems)
-    print(f"- Versions: {'; '.join(sorted(versions))}.")
+    print_missed(missed, args.systems)
+    print_means(missed, english)
+    print(f"Versions: {'; '.join(sorted(versions))}.")
 
 
 def main() -> None:
@@ -139,7 +140,9 @@ def main() -> None:
         default=platformdirs.user_cache_path("askdir-benchmarks"),
         help="where the peers' rankings and the sampled sets are kept (default: %(default)s)",
     )
-    parser.add_argument("--haiku-python", type=Path, help="the Python of haiku.rag's environment")
+    parser.add_argument(
+        "--haiku-python", type=Path, help="the Python of haiku.rag's environment, for sets not yet kept"
+    )
     args = parser.parse_args()
     found = sorted({file.parent.name for file in args.corpora.glob("*/questions.jsonl")} - NOT_RETRIEVAL)
     args.sets = args.sets or found

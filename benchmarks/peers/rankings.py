@@ -20,10 +20,15 @@ KEPT_FILES = 10
 DEPTHS = (10, 40, 200)
 
 
-def rankings(peer: str, labelled: Path, cache: Path, haiku_python: Path | None) -> dict[str, Any]:
-    """Return `{version, passages: {question id: [{path, page, text, score}]}}` for "plain" or "haiku"."""
+def rankings(peer: str, labelled: Path, cache: Path, haiku_python: Path | None) -> dict[str, Any] | None:
+    """Return `{version, passages: {question id: [{path, page, text, score}]}}` for "plain" or "haiku".
+
+    None if haiku.rag has yet to be run on the set and there is no Python to run it with.
+    """
     saved = cache / peer / f"{labelled.name}.json"
     if not saved.exists():
+        if peer == "haiku" and haiku_python is None:
+            return None
         print(f"Running {peer} on {labelled.name}", file=sys.stderr)
         folder, store = (labelled / "docs").resolve(), saved.with_suffix(".store")
         saved.parent.mkdir(parents=True, exist_ok=True)
@@ -90,10 +95,8 @@ def _page_numbers(folder: Path) -> dict[tuple[str, str], int]:
 
 
 @contextmanager
-def _haiku(folder: Path, store: Path, python: Path | None) -> Iterator[tuple[str, Search]]:
+def _haiku(folder: Path, store: Path, python: Path) -> Iterator[tuple[str, Search]]:
     from .haiku_client import open_haiku
 
-    if python is None:
-        raise SystemExit(f"haiku.rag has not been run on {folder}. Give --haiku-python; see README.md.")
     with open_haiku(python, folder, store) as haiku:
         yield f"haiku.rag {haiku.version}", lambda query, k: haiku.search(query, k)[0]
