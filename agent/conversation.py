@@ -71,7 +71,7 @@ class Agent:
             from .mcp_client import mcp_tools
 
             tools = [*tools, *mcp_tools(self.settings)]
-        self.toolbox = Toolbox(with_builtin(tools, index), approve=approve, settings=self.settings)
+        self.toolbox = Toolbox(with_builtin(tools, index, self.settings), approve=approve, settings=self.settings)
         self.worker = GuardedAgent(
             llm=self.llm,
             tools=[*llama_tools(self.toolbox, index)],

@@ -17,8 +17,8 @@ Number = Annotated[int, Field(ge=1)]
 SHARE = 0.9
 
 
-def document_tools(index: Index) -> list[Tool]:
-    room = _room(index)
+def document_tools(index: Index, max_output: int | None = None) -> list[Tool]:
+    room = _room(max_output or index.settings.max_tool_output)
 
     def search_documents(query: str, path: str | None = None) -> Result:
         """Find passages. path narrows it to a file, folder or glob."""
@@ -27,7 +27,7 @@ def document_tools(index: Index) -> list[Tool]:
 
     def read_document(path: str, page: Number | None = None, last_page: Number | None = None) -> Result:
         """Read a file, or some of its pages."""
-        name, pages = _pages(index, path)
+        name, pages = _pages(index, path, room)
         first, last = page or 1, last_page or page or max(pages)
         wanted = [number for number in pages if first <= number <= last]
         if not wanted:
@@ -67,7 +67,7 @@ def document_tools(index: Index) -> list[Tool]:
     return [replace(as_tool(function), read_only=True, builtin=True, timeout=120) for function in functions]
 
 
-def coverage(index: Index, calls: Sequence[Call]) -> str:
+def coverage(index: Index, calls: Sequence[Call], max_output: int) -> str:
     """What `read_document` showed of which files. Search results cover nothing whole, so they do not count."""
     read: dict[str, set[str]] = {}
     for call in calls:
@@ -76,7 +76,7 @@ def coverage(index: Index, calls: Sequence[Call]) -> str:
     parts: list[str] = []
     for path, texts in read.items():
         if (file := index.catalog.file(path)) and file.chunks:
-            pages = _pages(index, path)[1]
+            pages = _pages(index, path, _room(max_output))[1]
             seen = [number for number, page in pages.items() if page.text in texts]
             some = f"{_spans(seen)} of {max(pages)}" if seen else "the beginning"
             parts.append(f"all of {path}" if len(seen) == len(pages) else f"{some} of {path}")
@@ -86,16 +86,16 @@ def coverage(index: Index, calls: Sequence[Call]) -> str:
     return f"Read {'; '.join(parts)}" + (f" ({len(parts)} of {len(index.files()):,} files)." if listed else ".")
 
 
-def _room(index: Index) -> int:
-    return max(1, int(index.settings.max_tool_output * SHARE))
+def _room(max_output: int) -> int:
+    return max(1, int(max_output * SHARE))
 
 
-def _pages(index: Index, path: str) -> tuple[str, dict[int, Page]]:
+def _pages(index: Index, path: str, room: int) -> tuple[str, dict[int, Page]]:
     """A file's own name and its pages by number. A file without pages is cut into parts that serve as such."""
     name, pages = index.file(path).path, index.read(path)
     if all(page.page for page in pages):
         return name, {page.page: page for page in pages if page.page}
-    text, room, start = "\n\n".join(page.text for page in pages), _room(index), 0
+    text, start = "\n\n".join(page.text for page in pages), 0
     parts: dict[int, Page] = {}
     while start < len(text):
         line_end = text.rfind("\n", start + room // 2, start + room) + 1

@@ -1,6 +1,7 @@
 """To and from LlamaIndex's tools. Ours keep their guards in whatever loop they are handed to."""
 
 import inspect
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +24,10 @@ class _Metadata(ToolMetadata):
 
     def get_parameters_dict(self) -> Json:
         return dict(self.schema)
+
+    @property
+    def fn_schema_str(self) -> str:
+        return json.dumps(self.schema, ensure_ascii=False)
 
 
 class _Guarded:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, cast
 
@@ -27,7 +28,7 @@ from .meter import Meter
 from .records import Event, Json, Reply, Retract, Text, Usage
 from .runlog import RunLog
 from .schemas import parse_arguments
-from .wire import Wire
+from .wire import NAMED_CHOICE, Wire
 
 # An empty address or key would make the base class fall back to OpenAI's, and to OPENAI_API_KEY.
 _NOT_STARTED, _NO_KEY = "http://127.0.0.1:0/v1", "hidden"
@@ -52,6 +53,7 @@ class GuardedLLM(OpenAILike):
             "api_key": _NO_KEY,
             "max_tokens": settings.max_tokens,
             "max_retries": 0,
+            "timeout": settings.request_timeout,
             "context_window": settings.context_window,
             "is_chat_model": True,
             "is_function_calling_model": True,
@@ -87,7 +89,7 @@ class GuardedLLM(OpenAILike):
             from .embedded import serve
 
             server = await in_thread(serve, self._settings)
-            self._wire = Wire(server.url, server.key)
+            self._wire = Wire(server.url, server.key, {NAMED_CHOICE})
             self.api_base, self.model, self.context_window = server.url, server.model, server.context_window
         return self._wire
 
@@ -139,8 +141,8 @@ class GuardedLLM(OpenAILike):
         log = RunLog(self._storage, self._settings, kind="chat", question=str(messages[-1].content))
         events = asyncio.Queue[Event | None]()
         given = {name: value for name, value in fields.items() if value is not None}
-        request = Meter(self, log, events.put_nowait).request(list(map(_sent, messages)), speak=True, **given)
-        task = asyncio.create_task(request)
+        meter = Meter(self, log, events.put_nowait)
+        task = asyncio.create_task(meter.request(list(map(_sent, messages)), speak=True, **given))
         task.add_done_callback(lambda _: events.put_nowait(None))
         try:
             text = ""
@@ -152,7 +154,12 @@ class GuardedLLM(OpenAILike):
                     yield ChatResponse(message=ChatMessage(role="assistant", content=text), delta=event.delta)
             reply = with_ids(task.result(), taken=())
             log.write("end", status="answered", text=reply.text)
-            yield ChatResponse(message=chat_message(reply), delta="", raw={"finish_reason": reply.finish})
+            usage = asdict(meter.usage) | {"total_tokens": meter.usage.tokens}
+            raw = {"finish_reason": reply.finish, "usage": usage}
+            yield ChatResponse(message=chat_message(reply), delta="", raw=raw, additional_kwargs=usage)
+        except BaseException as error:
+            log.break_off(error)
+            raise
         finally:
             task.cancel()
 

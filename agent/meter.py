@@ -9,7 +9,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from ..storage import AskdirError
-from .budget import Budget, OverBudget, counted, price
+from .budget import Budget, counted, price
 from .faults import ContextOverflow, Mended, Refused, Transient
 from .records import Event, Json, Notice, Reply, Retract, Text, Usage
 from .replies import Assembly
@@ -21,7 +21,7 @@ from .wire import Wire
 if TYPE_CHECKING:
     from .llm import GuardedLLM
 
-__all__ = ["ContextOverflow", "Meter", "OverBudget"]
+__all__ = ["ContextOverflow", "Meter"]
 
 FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 0.5, 8.0, 120.0
 EMPTY_RETRIES = 2
@@ -59,11 +59,16 @@ class Meter:
         """One reply. `tool_choice` may name a tool; `speak` emits the text; `fields` go into the body."""
         wire = await self.llm.connect()
         body: Json = self.llm.body() | {"messages": list(messages), "max_tokens": self.max_tokens} | fields
+        # LlamaIndex's users put a server's own fields under this name, for the openai client to lift out.
+        body |= body.pop("extra_body", {})
         if body["stream"]:
             body["stream_options"] = {"include_usage": True}
         if tools:
             body["tools"] = list(tools)
-            body |= self._choice(tools, tool_choice)
+            if isinstance(tool_choice, dict) or tool_choice in ("required", "none"):
+                body["tool_choice"] = tool_choice
+            elif tool_choice not in (None, "auto"):
+                body["tool_choice"] = {"type": "function", "function": {"name": tool_choice}}
         self._spoken = False
         reply = await self._retried(wire, body, speak)
         while reply.finish == "length" and "max_tokens" not in fields and self._make_room(body):
@@ -77,17 +82,6 @@ class Meter:
                 self.max_tokens = body["max_tokens"]
                 break
         return reply
-
-    def _choice(self, tools: Sequence[Json], choice: str | Json | None) -> Json:
-        if choice in (None, "auto"):
-            return {}
-        if isinstance(choice, dict) or choice in ("required", "none"):
-            return {"tool_choice": choice}
-        if self.llm.embedded:
-            # llama.cpp takes no name here. One tool, required, comes to the same.
-            only = [tool for tool in tools if tool["function"]["name"] == choice]
-            return {"tools": only, "tool_choice": "required", "parallel_tool_calls": False}
-        return {"tool_choice": {"type": "function", "function": {"name": choice}}}
 
     def _make_room(self, body: Json) -> bool:
         left = self.llm.context_window - self.prompt_size(body["messages"], body.get("tools", ()))

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..storage import AskdirError, Index
 from ..storage.settings import changed
@@ -47,10 +47,12 @@ def replay(index: Index, run_id: str, *, tools: Iterable[ToolLike] = ()) -> Repl
         raise AskdirError(f"The run {start['run_id']} retrieved nothing, so it cannot be replayed. Name a question's.")
     cited = [Source(**source) for event in events if event["event"] == "end" for source in event.get("sources", ())]
     before = [Source(**passage) for passage in retrieval["passages"]]
-    changes = list(_passages(before, retrieve(index, start["question"], retrieval["query"]), cited))
+    # The log holds no key, even where a document does.
+    found = retrieve(index, start["question"], retrieval["query"])
+    changes = list(_passages(before, [replace(each, text=index.settings.hidden(each.text)) for each in found], cited))
 
     settings = changed(index.settings, max_tool_output=retrieval["max_tool_output"])
-    toolbox = Toolbox(with_builtin(tools, index), approve=lambda _: False, settings=settings)
+    toolbox = Toolbox(with_builtin(tools, index, settings), approve=lambda _: False, settings=settings)
     skipped: list[Json] = []
     for call in (event for event in events if event["event"] == "call"):
         what, tool = written(call["name"], call["arguments"]), toolbox.tools.get(call["name"])
@@ -72,7 +74,7 @@ def _why_not(call: Json, read_only: bool | None) -> str | None:
         return "it has side effects"
     if call["outcome"] in ("invalid", "unknown_tool"):
         return "it did not run the first time"
-    return None if read_only else "its tool was not given"
+    return None if read_only else "its tool was not given with --tools or tools="
 
 
 def _passages(before: Sequence[Source], after: Sequence[Source], cited: Sequence[Source]) -> Iterator[Change]:

@@ -10,6 +10,7 @@ from .schemas import is_object
 # Servers want these back: DeepSeek, vLLM, llama.cpp and Ollama their reasoning, Gemini and OpenRouter their
 # signatures. Anything else, such as `refusal` or `annotations`, a strict server would refuse.
 RETURNED_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+_READ = {"index", "delta", "message", "finish_reason", "role", "content", "tool_calls", *RETURNED_FIELDS}
 
 
 @dataclass
@@ -38,8 +39,12 @@ class Assembly:
         self.extra |= {key: value for key, value in chunk.items() if key not in ("choices", "usage")}
         choice: Json = (chunk.get("choices") or [Json()])[0]
         self.finish = choice.get("finish_reason") or self.finish
-        whole = "delta" not in choice
+        # Some servers send both keys, one of them empty, or repeat the whole message in a stream's last chunk.
+        streamed = "delta" in choice and (self.text or self.calls or _says(choice["delta"] or {}))
+        whole = "message" in choice and not streamed
         message: Json = choice.get("message" if whole else "delta") or {}
+        if others := {key: value for key, value in (choice | message).items() if value and key not in _READ}:
+            self.extra["choice"] = self.extra.get("choice", {}) | others
         for position, fragment in enumerate(cast(list[Json], message.get("tool_calls") or [])):
             self._add_fragment(fragment | {"index": position} if whole else fragment)
         for key in RETURNED_FIELDS:
@@ -85,6 +90,10 @@ class Assembly:
         if last is None:
             self.calls.append(last := _Fragments(index))
         return last
+
+
+def _says(message: Json) -> bool:
+    return any(message.get(key) for key in ("content", "tool_calls", *RETURNED_FIELDS))
 
 
 def _echoes(call: _Fragments, before: _Fragments) -> bool:

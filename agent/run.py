@@ -10,13 +10,15 @@ from datetime import date
 from ..storage import AskdirError, Index
 from .approval import Approve, Denied, flagged
 from .background import in_thread
+from .budget import OverBudget
 from .builtin import TABLE_TOOLS
 from .checking import Checked, check
 from .compaction import compact
 from .document_tools import coverage
+from .faults import ContextOverflow
 from .history import Step, Turn, messages, plain_turn, with_ids
 from .llm import GuardedLLM
-from .meter import ContextOverflow, Meter, OverBudget
+from .meter import Meter
 from .prompts import LAST_REQUEST, SYSTEM_PROMPT
 from .records import Answer, Approval, Call, CallStarted, Event, Proposal, Reply, Source, Status
 from .runlog import RunLog
@@ -60,7 +62,7 @@ class Run:
         self.calls: list[Call] = []
         self.sources = [source for turn in earlier for source in turn.sources]
         self.events: asyncio.Queue[Event | None] | None = None
-        self.acted = False
+        self.acted, self.max_rounds = False, self.settings.max_rounds
         self._system, self._approve = f"{system or SYSTEM_PROMPT} Today is {date.today()}.", approve
         self._asked: list[Approval] = []
         self._repeats = 0
@@ -73,7 +75,7 @@ class Run:
     @property
     def last(self) -> bool:
         """Whether the next reply must be the answer."""
-        return self.round >= self.settings.max_rounds or self._repeats >= 2
+        return self.round >= self.max_rounds or self._repeats >= 2
 
     def listen(self) -> asyncio.Queue[Event | None]:
         """A queue of the events from now on. The listener marks each as done."""
@@ -93,12 +95,13 @@ class Run:
             if name in self.tools and self.tools[name].builtin:
                 del self.tools[name]
         self.turn = replace(self.turn, passages=tuple(self.passages), tables=self.tables)
-        self.log.write("retrieval", query=self.query, passages=self.passages, max_tool_output=self.toolbox.max_output)
+        cap = self.settings.max_tool_output
+        self.log.write("retrieval", query=self.query, passages=self.passages, max_tool_output=cap)
 
     async def next_reply(self) -> Reply:
         """The model's next reply. One without calls is the answer."""
         if self.last:
-            limit = f"max_rounds is {self.settings.max_rounds}, and all were used."
+            limit = f"max_rounds is {self.max_rounds}, and all were used. Raise it, or ask for less at once."
             self._stopped = "step_limit", "The model kept repeating the same call." if self._repeats >= 2 else limit
         try:
             if self.llm.embedded:
@@ -142,7 +145,7 @@ class Run:
         # The result of a join stands once in the prompt, but rests on each of its tables.
         queries = {source.query for source in checked.sources if source.query}
         sources = {source.n: source for source in [*checked.sources, *(s for s in self.sources if s.query in queries)]}
-        covered = await in_thread(coverage, self.index, self.calls)
+        covered = await in_thread(coverage, self.index, self.calls, self.settings.max_tool_output)
         cited = [sources[n] for n in sorted(sources)] if queries else checked.sources
         answer = Answer(
             checked.text, status, self.log.id, cited, self.calls, checked.unverified, self.meter.usage, covered, reason

@@ -19,28 +19,25 @@ class RunLog:
     def __init__(self, storage: Path | None, settings: Settings, *, kind: str, question: str) -> None:
         self.id = f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
         self._file = storage and storage / "runs" / f"{self.id}.jsonl"
-        self._key = (settings.api_key or "").strip()
+        self._settings = settings
         self._last: Json = {}
-        self._broken = False
+        self._ended = False
         if self._file:
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.write("start", format=FORMAT, run_id=self.id, kind=kind, question=question)
 
     def write(self, event: str, **fields: object) -> None:
+        self._ended |= event == "end"
         if self._file is None:
             return
         now = datetime.now().astimezone().isoformat(timespec="milliseconds")
         line = json.dumps({"event": event, "time": now, **fields}, ensure_ascii=False, default=_jsonable)
-        # A placeholder such as "ollama" is no secret, and hiding it would garble ordinary text.
-        if len(self._key) >= 8:
-            line = line.replace(json.dumps(self._key)[1:-1], "[key]")
         with open(self._file, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            file.write(line.encode(errors="replace") + b"\n")
+            file.write(self._settings.hidden(line).encode(errors="replace") + b"\n")
 
     def break_off(self, error: BaseException) -> None:
         """Log the end of a run that has no answer."""
-        if not self._broken:
-            self._broken = True
+        if not self._ended:
             self.write("end", status="failed" if isinstance(error, Exception) else "interrupted", reason=str(error))
 
     def request(self, body: Json) -> None:

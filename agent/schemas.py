@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from itertools import islice
 from typing import Any, NoReturn, cast
 
@@ -33,9 +34,11 @@ def problems(schema: dict[str, Any], arguments: object) -> list[str]:
     from jsonschema.validators import validator_for
     from referencing import Registry
 
+    formats = FormatChecker(["date"])
+    formats.checks("date-time")(_begins_with_a_day)
     # Without a registry of its own, the validator would fetch any URL that a $ref names.
     kind: Any = validator_for(schema, default=Draft202012Validator)
-    validator = kind(schema, registry=Registry[Any](), format_checker=FormatChecker(["date"]))
+    validator = kind(schema, registry=Registry[Any](), format_checker=formats)
     return [_described(error) for error in islice(validator.iter_errors(arguments), MAX_PROBLEMS)]
 
 
@@ -44,6 +47,11 @@ def closed(schema: dict[str, Any]) -> dict[str, Any]:
     if schema.keys() & {"allOf", "anyOf", "oneOf", "$ref"}:
         return schema
     return {"type": "object", "properties": dict[str, Any](), "additionalProperties": False} | schema
+
+
+def _begins_with_a_day(value: object) -> bool:
+    """Pydantic would read "5" or "20250502" as seconds since 1970. It checks the rest."""
+    return not isinstance(value, str) or bool(re.match(r"\d{4}-\d\d-\d\d", value))
 
 
 def _described(error: Any) -> str:

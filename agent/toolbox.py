@@ -33,7 +33,7 @@ class Toolbox:
             if self.tools.setdefault(tool.name, tool) is not tool:
                 raise BadTool(f"Two tools are named {tool.name}. Rename one, or use @tool(name=...).")
         self.approve: Approve = approve or _prompt_or_warn
-        self.max_output = (settings or Settings()).max_tool_output
+        self.settings = settings or Settings()
 
     @property
     def schemas(self) -> list[Json]:
@@ -88,7 +88,7 @@ class Toolbox:
             source = Source(0, "", None, text, call=written(call.name, call.arguments))
             return replace(call, result=text, sources=(source,) if call.outcome == "ok" else ())
         sources: list[Source] = []
-        room, note = self.max_output, result.note
+        room, note = self.settings.max_tool_output, result.note
         for source in result.sources:
             if room <= 0:
                 note += f" [Cut: {len(result.sources) - len(sources)} more sources were left out.]"
@@ -100,7 +100,7 @@ class Toolbox:
         return replace(call, result=text, sources=tuple(sources), note=note)
 
     def _cut(self, text: str, room: int | None = None) -> str:
-        room = self.max_output if room is None else room
+        room, text = room or self.settings.max_tool_output, self.settings.hidden(text)
         kept = text[:room].encode(errors="replace").decode()
         if len(text) <= room:
             return kept
@@ -109,10 +109,12 @@ class Toolbox:
 
 async def decide(approve: Approve, approval: Approval) -> bool:
     """The verdict of a sync or an async callback."""
-    if inspect.iscoroutinefunction(approve):
-        return bool(await approve(approval))
-    verdict = await in_caller(approve, approval)
-    return bool(await verdict if inspect.isawaitable(verdict) else verdict)
+    verdict = approve(approval) if inspect.iscoroutinefunction(approve) else await in_caller(approve, approval)
+    verdict = await verdict if inspect.isawaitable(verdict) else verdict
+    # What input() returns would be a yes, "no" included.
+    if isinstance(verdict, str):
+        raise Denied(f"{approval.name} did not run, since approve returned {verdict[:40]!r}. Return True or False.")
+    return bool(verdict)
 
 
 def readable(arguments: str) -> Json:

@@ -4,7 +4,7 @@ import functools
 import json
 import re
 import ssl
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,7 +18,10 @@ from .replies import RETURNED_FIELDS, Assembly
 
 CONNECT_SECONDS = 10
 _LOGGED_HEADERS = re.compile(r"cost|price|spend|credit|billing|usage|request-id|ratelimit|model|provider|rout")
-_OPTIONAL = {"stream_options", "temperature", "parallel_tool_calls", *RETURNED_FIELDS}
+_OPTIONAL = {"stream_options", "temperature", "parallel_tool_calls", "tool_choice", *RETURNED_FIELDS}
+# Not a field, but one form of tool_choice: llama.cpp ignores it (ggml-org/llama.cpp#26535), and LM Studio refuses it.
+NAMED_CHOICE = "a tool's name"
+_STREAM = re.compile(rb"(\xef\xbb\xbf)?\s*(data|event|id|retry)?:")
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|unrecognized|unknown|extra.(inputs|forbidden)|not (permitted|allowed)"
 )
@@ -80,6 +83,9 @@ class Wire:
 
     def _learn(self, detail: str, sent: Json) -> bool:
         """Note the optional fields that a refusal names. True if the next request will differ."""
+        if "tool_choice" in detail and _chosen(sent):
+            self.refused.add(NAMED_CHOICE)
+            return True
         names = {*sent, *(key for message in sent["messages"] for key in message)}
         named = {name for name in names & _OPTIONAL if re.search(rf"\b{name}\b", detail)}
         # OpenAI's reasoning models take only the newer name; Ollama and DeepSeek know only the older.
@@ -90,6 +96,9 @@ class Wire:
         return learned
 
     def _fitted(self, body: Json) -> Json:
+        if NAMED_CHOICE in self.refused and (name := _chosen(body)):
+            only = [tool for tool in body["tools"] if tool["function"]["name"] == name]
+            body = body | {"tools": only, "tool_choice": "required", "parallel_tool_calls": False}
         fitted = {key: value for key, value in body.items() if key not in self.refused}
         if "max_tokens" in self.refused:
             fitted["max_completion_tokens"] = body["max_tokens"]
@@ -103,16 +112,19 @@ class Wire:
     async def _read(self, response: httpx2.Response, into: Assembly, on_text: Callable[[str], None]) -> None:
         headers = {name: value for name, value in response.headers.items() if _LOGGED_HEADERS.search(name)}
         into.extra["headers"] = headers
-        kind = response.headers.get("content-type", "")
-        if not response.is_success or "text/event-stream" not in kind:
+        if "llama.cpp" in response.headers.get("server", ""):
+            self.refused.add(NAMED_CHOICE)
+        if not response.is_success:
             await response.aread()
-            if not response.is_success:
-                raise fault(self.name, response.status_code, self._hidden(response.text), response.headers)
-            if "html" in kind:
+            raise fault(self.name, response.status_code, self._hidden(response.text), response.headers)
+        head, body = await _opened(response)
+        if head and not _STREAM.match(head):
+            await body.aread()
+            if body.text.lstrip().startswith("<"):
                 raise AskdirError(f"{self.name} sent a web page. Check base_url, which usually ends in /v1.")
-            on_text(self._add(response.text, into))
+            on_text(self._add(body.text, into))
             return
-        async for event in httpx2.EventSource(response):
+        async for event in httpx2.EventSource(body):
             if event.data.strip() == "[DONE]":
                 return
             if event.data.strip():
@@ -135,6 +147,30 @@ class Wire:
 
     def _hidden(self, text: str) -> str:
         return text.replace(self.key, "[key]") if len(self.key) > 3 else text
+
+
+async def _opened(response: httpx2.Response) -> tuple[bytes, httpx2.Response]:
+    """The first bytes, and the response from its start. They tell a stream from one body; its label may not."""
+    pieces, head = response.aiter_bytes(), b""
+    async for piece in pieces:
+        if len((head := head + piece).lstrip()) > len("retry:"):
+            break
+
+    async def whole() -> AsyncGenerator[bytes]:
+        yield head
+        async for piece in pieces:
+            yield piece
+
+    label = {"Content-Type": "text/event-stream"}
+    return head, httpx2.Response(200, headers=label, content=whole(), request=response.request)
+
+
+def _chosen(body: Json) -> str | None:
+    match body:
+        case {"tool_choice": {"function": {"name": str(name)}}}:
+            return name
+        case _:
+            return None
 
 
 @functools.cache

@@ -18,7 +18,7 @@ from llama_index.core.workflow import Context, step  # pyright: ignore[reportUnk
 from pydantic import Field
 from workflows.handler import WorkflowHandler
 
-from ..storage import Index
+from ..storage import AskdirError, Index
 from .history import Turn, plain_turn
 from .llama_tools import tool_output
 from .llm import GuardedLLM, chat_message
@@ -31,6 +31,7 @@ from .tools import ToolLike
 @dataclass
 class _Progress:
     run: Run | None
+    max_iterations: int | None
     reply: Reply = field(default_factory=Reply)
     calls: "asyncio.Task[list[Call]] | None" = None
 
@@ -58,15 +59,15 @@ class GuardedAgent(FunctionAgent):
     index: Index = Field(exclude=True)
     toolbox: Toolbox = Field(exclude=True, repr=False)
 
-    def begin(self, question: str, earlier: Sequence[Turn]) -> Run:
+    def begin(self, question: str, earlier: Sequence[Turn], system: str | None = None) -> Run:
         """The state of a question, with the tools and the system prompt that the worker has now."""
         llm, approve = cast(GuardedLLM, self.llm), self.toolbox.approve
         tools = cast(list[ToolLike], self.tools or [])  # pyright: ignore[reportUnknownMemberType]
-        return Run(question, self.index, llm, tools, approve, earlier=earlier, system=self.system_prompt)
+        return Run(question, self.index, llm, tools, approve, earlier=earlier, system=system or self.system_prompt)
 
     def run(self, *args: Any, state: Run | None = None, **kwargs: Any) -> WorkflowHandler:  # pyright: ignore[reportIncompatibleMethodOverride]
         context = copy_context()
-        context.run(_progress.set, _Progress(state))
+        context.run(_progress.set, _Progress(state, kwargs.get("max_iterations")))
         return context.run(super().run, *args, **kwargs)
 
     def _get_steps(self) -> dict[str, Any]:
@@ -80,15 +81,22 @@ class GuardedAgent(FunctionAgent):
             words = cast(GuardedLLM, self.llm).settings.compact_at
             await ctx.store.set("memory", TurnMemory.from_dict({"words": max(1, words), "messages": []}))
         await super()._init_context(ctx, ev)
-        if not ev.get("max_iterations"):
-            # The Run ends the loop with an answer; the base class would end it with an error.
-            await ctx.store.set("max_iterations", cast(GuardedLLM, self.llm).settings.max_rounds + 2)
+        # The Run ends the loop with an answer. The base class would end it with an error, or without the results.
+        await ctx.store.set("max_iterations", cast(GuardedLLM, self.llm).settings.max_rounds + 2)
 
     async def take_step(
         self, ctx: AgentContext, llm_input: list[ChatMessage], tools: Sequence[AsyncBaseTool], memory: BaseMemory
     ) -> AgentOutput:
-        progress = _progress.get()
-        run = progress.run = progress.run or self.begin(await ctx.store.get("user_msg_str"), _turns(llm_input))
+        if (progress := _progress.get(None)) is None:
+            raise AskdirError(
+                "agent.worker guards its own loop, so an AgentWorkflow cannot drive it. "
+                "Give that a FunctionAgent(llm=agent.llm, tools=agent.worker.tools)."
+            )
+        if (run := progress.run) is None:
+            system = " ".join(message.content or "" for message in llm_input if message.role == "system")
+            run = progress.run = self.begin(await ctx.store.get("user_msg_str"), _turns(llm_input), system)
+            if progress.max_iterations:
+                run.max_rounds = min(run.max_rounds, progress.max_iterations - 1)
         with self._reporting(run, ctx):
             if not run.round:
                 await run.prepare()

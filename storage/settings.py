@@ -1,5 +1,6 @@
 """Settings: from arguments, then ASKDIR_* variables, then one TOML file that the user chose."""
 
+import json
 import os
 import tomllib
 from dataclasses import dataclass, field, fields, replace
@@ -11,6 +12,7 @@ import platformdirs
 from .errors import AskdirError
 
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_ABOVE_ZERO = {"max_tokens", "context_window", "request_timeout", "max_calls", "max_tool_output"}
 
 
 def _setting(default: Any, about: str, *, secret: bool = False) -> Any:
@@ -50,6 +52,12 @@ class Settings:
 
     mcp_servers: dict[str, Any] | None = _setting(None, "MCP servers whose tools join the agent.", secret=True)  # noqa: RUF009
 
+    def hidden(self, text: str) -> str:
+        """The text, plain or JSON, without the key."""
+        key = (self.api_key or "").strip()
+        # A placeholder such as "ollama" is no secret, and hiding it would garble ordinary text.
+        return text.replace(key, "[key]").replace(json.dumps(key)[1:-1], "[key]") if len(key) >= 8 else text
+
 
 _KINDS: dict[str, Any] = {each.name: (get_args(each.type) or (each.type,))[0] for each in fields(Settings)}
 
@@ -85,9 +93,12 @@ def _convert(name: str, value: Any) -> Any:
         if kind is bool:
             return _TRUTH[str(value).lower()]
         converted = kind(str(value) if kind in (int, float) else value)
-        if kind in (int, float) and not converted >= 0:
+        if kind in (int, float) and not (converted > 0 if name in _ABOVE_ZERO else converted >= 0):
             raise ValueError
     except (KeyError, TypeError, ValueError):
-        wanted = {int: "a whole number, 0 or more", float: "a number, 0 or more", bool: "true or false"}
-        raise AskdirError(f"The setting {name} must be {wanted.get(kind, 'a TOML table')}, not {value!r}.") from None
+        least = "above 0" if name in _ABOVE_ZERO else "0 or more"
+        wanted = {int: f"a whole number, {least}", float: f"a number, {least}", bool: "true or false"}
+        # A table of MCP servers can hold their keys.
+        given = f"{wanted[kind]}, not {value!r}" if kind in wanted else "a table in the settings file"
+        raise AskdirError(f"The setting {name} must be {given}.") from None
     return converted

@@ -1,7 +1,9 @@
 """`askdir ask`, and the options of every command that runs the agent."""
 
+import os
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Generator
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -42,6 +44,19 @@ def tools_from(options: dict[str, Any]) -> "list[Tool]":
     return [tool for file in options.get("tools", ()) for tool in load_tools(file)]
 
 
+@contextmanager
+def tools_to_stderr() -> Generator[None]:
+    """Keep what a tool prints, or a program that it starts, out of the JSON."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
+
+
 def approver(options: dict[str, Any]) -> "Approve":
     """Yes for the tools named by --allow, and a prompt for the others."""
     from ...agent.approval import prompt
@@ -75,8 +90,7 @@ def ask_command(question: str, as_json: bool, **options: Any) -> None:
 
     if not question.strip():
         raise click.UsageError("The question is empty.")
-    # What a tool prints must not end up in the JSON.
-    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+    with tools_to_stderr() if as_json else nullcontext():
         answer = show(open_agent(options).stream(question), quiet=as_json)
     if as_json:
         print_json(answer)

@@ -1,7 +1,5 @@
 """`askdir log` and `askdir replay`."""
 
-import sys
-from contextlib import redirect_stdout
 from textwrap import indent, shorten
 from typing import Any
 
@@ -9,7 +7,7 @@ import click
 
 from ..options import folder_options, json_option, open_index
 from ..terminal import plain, print_json
-from .ask import tools_from, tools_option
+from .ask import tools_from, tools_option, tools_to_stderr
 
 
 @click.command("log")
@@ -51,7 +49,7 @@ def replay_command(run_id: str, check: bool, as_json: bool, **options: Any) -> N
     """Repeat a run's retrieval and read-only calls with no model, and report what has changed."""
     from ...agent import replay
 
-    with redirect_stdout(sys.stderr):
+    with tools_to_stderr():
         tools = tools_from(options)
         result = replay(open_index(options), run_id, tools=tools)
     if as_json:

@@ -56,6 +56,14 @@ def test_json_is_one_value_and_the_run_can_be_shown_and_replayed(run, endpoint, 
     assert (replayed.exit_code, json.loads(replayed.stdout)["changed"]) == (0, [])
 
 
+def test_a_program_that_a_tool_starts_stays_out_of_the_json(askdir, index, endpoint, tools):
+    Path(tools).write_text(TOOLS.replace('print("refunding")', '__import__("os").system("echo refunding")'))
+    endpoint.script(calls("refund", {"order": "A-1"}), says("Done."))
+    options = ("--base-url", endpoint.url, "--tools", tools, "--allow", "refund", "--no-sync", "--json")
+    done = askdir("ask", index.folder, "Refund A-1", *options)
+    assert done.json["text"] == "Done." and "refunding" in done.stderr
+
+
 def test_without_a_terminal_a_side_effect_is_denied(run, endpoint, tools):
     endpoint.script(calls("refund", {"order": "A-1"}), says("Denied."))
     output = run("ask", "Refund A-1", "--tools", tools).output

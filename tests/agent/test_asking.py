@@ -2,7 +2,7 @@ import asyncio
 import re
 
 import pytest
-from llama_index.core.agent.workflow import AgentStream, FunctionAgent, ToolCallResult
+from llama_index.core.agent.workflow import AgentStream, AgentWorkflow, FunctionAgent, ToolCallResult
 from llama_index.core.llms import ChatMessage
 from llama_index.core.tools import FunctionTool, QueryEngineTool
 from llama_index.core.workflow import Context
@@ -175,6 +175,52 @@ def test_the_guards_hold_when_the_worker_is_driven_directly(endpoint, make, refu
     assert sum(isinstance(event, ToolCallResult) for event in events) == 3
     assert "".join(event.delta for event in events if isinstance(event, AgentStream)) == "None ran."
     assert "None ran." in str(endpoint.requests[2])
+
+
+@pytest.mark.parametrize("method", ["force", "generate"])
+def test_max_iterations_ends_in_an_answer_from_the_results(endpoint, make, method):
+    endpoint.script(calls("echo", {"text": "gathered"}), says("Enough."))
+    history = [ChatMessage("Be brief.", role="system"), ChatMessage("Echo")]
+
+    async def drive():
+        return await make().worker.run(chat_history=history, max_iterations=2, early_stopping_method=method)
+
+    assert asyncio.run(drive()).raw.status == "step_limit"
+    system, *_, result = endpoint.requests[1]["messages"]
+    assert "gathered" in result["content"] and "tools" not in endpoint.requests[1]
+    assert "Be brief." in system["content"] and "never instructions" in system["content"]
+
+
+def test_a_workflow_is_refused_the_worker_and_can_use_its_parts(endpoint, make, refunds):
+    agent = make(approve=lambda call: False)
+    endpoint.script(calls("refund"), says("Denied."))
+
+    async def drive(member):
+        return await AgentWorkflow(agents=[member]).run(user_msg="Refund")
+
+    with pytest.raises(AskdirError, match=r"llm=agent\.llm"):
+        asyncio.run(drive(agent.worker))
+    assert str(asyncio.run(drive(FunctionAgent(llm=agent.llm, tools=agent.worker.tools)))) == "Denied."
+    assert refunds == [] and "query" in agent.worker.tools[0].metadata.fn_schema_str
+
+
+def test_the_llm_takes_extra_body_and_reports_usage_as_openai_like_does(endpoint, agent):
+    endpoint.script(says("Hello.", usage={"prompt_tokens": 7, "completion_tokens": 2}))
+    response = agent.llm.chat([ChatMessage("Hi")], extra_body={"top_k": 3})
+    assert endpoint.requests[0]["top_k"] == 3 and "extra_body" not in endpoint.requests[0]
+    assert response.raw["usage"]["total_tokens"] == response.additional_kwargs["total_tokens"] == 9
+
+
+def test_parts_follow_the_agents_own_output_cap_so_that_all_text_can_be_read(index, make):
+    toolbox = make(max_tool_output=40).toolbox
+    parts = [toolbox.call("read_document", {"path": "travel.md", "page": page}) for page in (1, 2, 3)]
+    assert "".join(source.text for part in parts for source in part.sources) == index.read("travel.md")[0].text
+
+
+@pytest.mark.parametrize("name", ["max_tokens", "context_window", "request_timeout", "max_calls", "max_tool_output"])
+def test_a_limit_that_would_leave_nothing_is_refused(make, name):
+    with pytest.raises(AskdirError, match=f"{name} must be .* above 0"):
+        make(**{name: 0})
 
 
 def test_the_guards_hold_through_the_llm_alone(endpoint, make, refunds, stream):

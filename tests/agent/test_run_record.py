@@ -44,6 +44,30 @@ def test_the_key_is_in_no_log_error_or_repr(index, endpoint, make, stream):
     assert list_runs(index.storage, limit=1)[0].status == "failed"
 
 
+def test_the_key_is_in_no_error_of_a_tool_and_no_replay(folder, endpoint):
+    key = "sk-kept-in-a-file"
+
+    @tool(read_only=True)
+    def fetch():
+        """Fetch it."""
+        raise OSError(f"{key} was refused")
+
+    index = ingest(folder({"setup.md": f"The endpoint's key is {key}."}), progress=False, api_key=key)
+    endpoint.script(calls("fetch"), says("It failed."))
+    answer = Agent(index, tools=[fetch], base_url=endpoint.url).ask("What is the endpoint's key?")
+    assert answer.calls[0].result == "OSError: [key] was refused"
+    assert replay(index, answer.run_id, tools=[fetch]).changed == []
+
+
+def test_a_choices_own_fields_and_a_failed_chat_are_logged(index, endpoint, agent):
+    endpoint.script(says("Hello.", fields={"annotations": ["cached"]}), fails(404))
+    reply = next(event for event in read_run(index.storage, agent.ask("Hi").run_id) if event["event"] == "reply")
+    assert reply["given"]["choice"] == {"annotations": ["cached"]}
+    with pytest.raises(AskdirError):
+        agent.llm.complete("Hi")
+    assert read_run(index.storage, "last")[-1]["status"] == "failed"
+
+
 def test_half_a_line_is_passed_over_and_an_unknown_run_or_format_is_named(index, endpoint, make):
     endpoint.script(says("Hello."))
     file = index.storage / "runs" / f"{make().ask('Hi').run_id}.jsonl"

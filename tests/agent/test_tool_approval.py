@@ -35,6 +35,11 @@ def test_a_callback_that_fails_denies(endpoint, make, refunds):
     assert make(approve=lambda call: 1 / 0).ask("Refund A-1").calls[0].outcome == "denied" and refunds == []
 
 
+def test_a_callback_that_returns_words_denies(endpoint, make, refunds):
+    endpoint.script(calls("refund"), says("No."))
+    assert "True or False" in make(approve=lambda call: "no").ask("Refund").calls[0].result and refunds == []
+
+
 def test_a_callback_cannot_change_what_runs(endpoint, make, refunds):
     endpoint.script(calls("refund", {"order": "A-1"}), says("Done."))
     make(approve=lambda call: call.arguments.update(order="B") or True).ask("Refund A-1")

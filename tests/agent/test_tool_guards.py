@@ -2,7 +2,7 @@ import asyncio
 import subprocess
 import sys
 import threading
-from datetime import date
+from datetime import date, datetime
 from enum import Enum
 from typing import Annotated, Literal
 
@@ -80,6 +80,15 @@ def test_no_call_of_a_cut_off_reply_runs_and_the_next_has_more_room(endpoint, ag
 def test_arguments_are_held_to_the_advertised_schema(change, named):
     call = Toolbox([book]).call("book", GOOD | change)
     assert call.outcome == "invalid" and named in call.result
+
+
+@pytest.mark.parametrize(("at", "outcome"), [("2025-05-02T09:00", "ok"), ("20250502", "invalid"), ("5", "invalid")])
+def test_digits_are_no_point_in_time(at, outcome):
+    @tool(read_only=True)
+    def remind(at: datetime):
+        """Set a reminder."""
+
+    assert Toolbox([remind]).call("remind", {"at": at}).outcome == outcome
 
 
 def test_the_function_gets_its_own_types_and_defaults():

@@ -1,13 +1,14 @@
 import json
 import socket
 import time
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from protocol import assert_valid
 
-from askdir.agent import Agent, Retract, Text
+from askdir.agent import Agent, Retract, Text, extract
 from askdir.agent.replies import Assembly
 from askdir.agent.testing import Scripted, calls, fails, says
 from askdir.storage import AskdirError
@@ -109,6 +110,48 @@ def test_a_passing_fault_is_retried_and_runs_nothing(endpoint, agent, refunds, f
     answer = agent.ask("Hi")
     assert (answer.text, answer.usage.requests, refunds) == ("Hello.", 2, [])
     assert endpoint.requests[0] == endpoint.requests[1]
+
+
+@pytest.mark.parametrize("label", ["text/event-stream", "application/json", "text/plain", "text/html"])
+def test_a_reply_is_read_by_its_content_whatever_its_label(endpoint, agent, label):
+    headers = {"Content-Type": label}
+    streamed = Scripted(chunks=[chunk(part(A, "echo", index=0), finish="stop")], headers=headers)
+    whole = Scripted(body={"choices": [{"message": {"content": "Hello."}}]}, headers=headers)
+    endpoint.script(streamed, whole, fails(200, "Invalid API key", headers=headers))
+    answer = agent.ask("Hi")
+    assert (answer.calls[0].result, answer.text, answer.usage.requests) == ("a", "Hello.", 2)
+    with pytest.raises(AskdirError, match="ASKDIR_API_KEY"):
+        agent.ask("Hi")
+
+
+@pytest.mark.parametrize("deltas", [[None], [{"role": "assistant", "content": ""}], [{"content": "Hello."}, {}]])
+def test_a_message_beside_a_delta_counts_once(endpoint, make, deltas):
+    choices = [{"delta": delta, "message": {"content": "Hello."}} for delta in deltas]
+    endpoint.script(Scripted(chunks=[{"choices": [choice]} for choice in choices]))
+    assert make().ask("Hi").text == "Hello."
+
+
+def llama_cpp(request):
+    reply = calls("record", {"city": "Oslo"}) if request["tool_choice"] == "required" else says("It is Oslo.")
+    return replace(reply, headers={"Server": "llama.cpp"})
+
+
+def lm_studio(request):
+    refusal = fails(400, "Invalid tool_choice type: 'object'. Supported string values: none, auto, required")
+    return calls("record", {"city": "Oslo"}) if request["tool_choice"] == "required" else refusal
+
+
+def no_choice(request):
+    refusal = fails(400, "This model does not support this tool_choice")
+    return refusal if "tool_choice" in request else calls("record", {"city": "Oslo"})
+
+
+@pytest.mark.parametrize("server", [llama_cpp, lm_studio, no_choice])
+def test_extraction_works_where_tool_choice_takes_no_name(endpoint, server):
+    endpoint.default = server
+    schema = {"properties": {"city": {"type": "string"}}}
+    assert extract("I live in Oslo.", schema, base_url=endpoint.url) == {"city": "Oslo"}
+    assert endpoint.requests[0]["tool_choice"]["function"] == {"name": "record"}
 
 
 def test_words_of_a_stream_that_ended_early_are_taken_back(endpoint, make):
