@@ -71,7 +71,7 @@ def sync(index: Index, *, cluster: str | None = None, progress: bool = True) -> 
         for path in seen.keys() - {entry.path for entry in entries}:
             catalog.remove(path)
         embedded = 0
-        if changed or catalog.has_changes():
+        if changed or catalog.unencoded_count():
             workers = stack.enter_context(_workers(cluster))
             _read(index, changed, seen, model, workers, began_ns, progress)
             embedded = _encode(index, model, workers, progress, remote=bool(cluster))

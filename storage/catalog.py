@@ -169,13 +169,15 @@ class Catalog:
 
     def settle(self) -> None:
         """Once every chunk is encoded: drop the vectors and Parquet files that nothing uses any more."""
-        if self.has_changes():
+        # `changes` cannot tell whether there is work: a search between two syncs empties it.
+        last = str(self._value("SELECT coalesce(max(id), 0) FROM chunks"))
+        if last != self.get("encoded_up_to") or self._value("SELECT 1 FROM released LIMIT 1"):
             self.db.execute(
                 """DELETE FROM vectors WHERE key IN (SELECT key FROM released)
                    AND NOT EXISTS (SELECT 1 FROM chunks WHERE chunks.key = vectors.key)"""
             )
             self.db.execute("DELETE FROM released")
-            self.set(encoded_up_to=self._value("SELECT coalesce(max(id), 0) FROM chunks"))
+            self.set(encoded_up_to=last)
         self.commit()
         used = {name for (name,) in self.db.execute("SELECT parquet FROM tables")}
         for file in self._parquet.glob("*"):

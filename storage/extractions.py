@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Generator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from .errors import AskdirError
@@ -25,6 +26,7 @@ _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS results (
         schema TEXT NOT NULL, digest TEXT NOT NULL, result TEXT NOT NULL, PRIMARY KEY (schema, digest)
     );
+    CREATE TABLE IF NOT EXISTS sources (path TEXT PRIMARY KEY, digest TEXT NOT NULL);
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
@@ -57,6 +59,7 @@ def define(index: "Index", definition: Definition) -> None:
     with _database(index) as database:
         row = (definition.name, json.dumps(definition.schema), definition.pattern)
         database.execute("INSERT OR REPLACE INTO definitions VALUES (?, ?, ?)", row)
+        _note_sources(index, database)
 
 
 def save(index: "Index", definition: Definition, digest: str, values: object, quotes: object) -> None:
@@ -84,13 +87,26 @@ def prune(index: "Index") -> None:
     """Erase what came from files that are gone. Call it only after a sync that saw the whole folder."""
     if not (index.storage / DATABASE).exists():
         return
-    digests = json.dumps([file.digest for file in index.files()])
     with _database(index) as database:
-        database.execute("PRAGMA secure_delete = ON")
-        gone = "DELETE FROM results WHERE digest NOT IN (SELECT value FROM json_each(?))"
-        if database.execute(gone, [digests]).rowcount:
+        _note_sources(index, database)
+        if database.execute("DELETE FROM results WHERE digest NOT IN (SELECT digest FROM sources)").rowcount:
             for file in (index.storage / FOLDER).glob("*/*.parquet"):
                 file.unlink(missing_ok=True)
+
+
+def _note_sources(index: "Index", database: sqlite3.Connection) -> None:
+    """Record what each path holds. One that cannot be opened just now, or whose folder cannot, keeps what it had."""
+    files = index.files()
+    for_good = ("left out", "too large")
+    unseen = {file.path for file in files if not file.digest and not (file.reason or "").startswith(for_good)}
+    before: dict[str, str] = dict(database.execute("SELECT path, digest FROM sources"))
+    now = {file.path: file.digest for file in files if file.digest}
+    for path in before.keys() - now.keys():
+        if path in unseen or not unseen.isdisjoint(map(str, PurePosixPath(path).parents)):
+            now[path] = before[path]
+    if now != before:
+        database.execute("DELETE FROM sources")
+        database.executemany("INSERT INTO sources VALUES (?, ?)", now.items())
 
 
 def _table(index: "Index", definition: Definition) -> StoredTable:
@@ -124,6 +140,7 @@ def _database(index: "Index") -> Generator[sqlite3.Connection]:
                 raise AskdirError(f"{file} has format {version}, from a newer askdir. Upgrade askdir.")
             if not version:
                 database.executescript(_SCHEMA)
+            database.execute("PRAGMA secure_delete = ON")
             yield database
     except sqlite3.DatabaseError as error:
         raise AskdirError(f"{file} cannot be used: {error}. Free some space, or move it away.") from None

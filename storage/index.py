@@ -2,6 +2,7 @@
 
 import shutil
 import unicodedata
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
 from html import escape
@@ -121,11 +122,10 @@ class Index:
 def forget(folder: str | Path, *, settings: Settings | None = None) -> None:
     """Remove all that is stored for a folder: its index, tables, extractions and logs. The folder may be gone."""
     store = store_at(location(folder, settings or load_settings()))
-    try:
-        with store.locked():
-            store.drop_indexes()
-    finally:
-        shutil.rmtree(store.directory)
+    # A catalog that cannot be opened is no reason to keep it.
+    with suppress(AskdirError), store.locked():
+        store.drop_indexes()
+    shutil.rmtree(store.directory)
 
 
 def _loose(path: str) -> str:

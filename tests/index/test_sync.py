@@ -4,6 +4,7 @@ import stat
 import tempfile
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import chromadb
 import pytest
@@ -101,6 +102,25 @@ def test_a_failure_is_tried_again_only_when_the_readers_change(folder, monkeypat
     monkeypatch.setattr(examining, "fingerprint", lambda suffix: "newer")
     sync(index)
     assert tried
+
+
+def test_a_search_after_an_interrupted_sync_does_not_hide_the_work_that_is_left(folder, monkeypatch):
+    monkeypatch.setattr(examining, "SETTLED_NS", -(10**12))
+    index = ingest(folder({"a.txt": "Limit is 50."}))
+    folder({"b.txt": "Code is K7."})
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(index.catalog, "put_vectors", Mock(side_effect=KeyboardInterrupt))
+        sync(index)
+    index.search("limit")
+    assert sync(index).embedded == 1
+    assert index.search("K7")[0].path == "b.txt"
+
+
+def test_a_damaged_catalog_can_be_forgotten(folder, askdir):
+    index = ingest(folder({"a.txt": "Limit is 50."}))
+    (index.storage / "catalog.sqlite").write_bytes(b"junk" * 100)
+    assert askdir("forget", index.folder, "--yes").returncode == 0
+    assert not index.storage.exists()
 
 
 def test_six_thousand_chunks_are_all_stored(folder):

@@ -1,8 +1,10 @@
 import json
+import os
 import re
 import sqlite3
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 from typing import Literal
 
 import pytest
@@ -203,3 +205,24 @@ def test_the_command(folder, model, askdir, tmp_path):
     assert [report[key] for key in ("table", "extracted", "reused", "failed")] == ["invoices", 2, 0, []]
     assert askdir("extract", "--text", "A bill from Acme", *options).json == {"vendor": "Acme", "total": None}
     assert askdir("extract", root, *options).returncode == 2
+
+
+@pytest.mark.parametrize(("owner", "name", "closed"), [(Path, "open", "in/1.txt"), (os, "scandir", "in")])
+def test_results_outlive_a_time_in_which_their_files_cannot_be_opened(folder, model, monkeypatch, owner, name, closed):
+    root = folder(invoices(2))
+    index = ingest(root, base_url=model.url, progress=False)
+    extract_table(index, INVOICE, "invoices")
+    (root / "in/1.txt").touch()
+    real = getattr(owner, name)
+
+    # Permissions would not stop root.
+    def refuse(path, *arguments, **options):
+        if str(path) == str(index.folder / closed):
+            raise PermissionError(13, "Permission denied")
+        return real(path, *arguments, **options)
+
+    monkeypatch.setattr(owner, name, refuse)
+    for _ in range(2):
+        assert ingest(root, progress=False).sql("SELECT 1 FROM invoices WHERE vendor = 'Firm1'").rows == []
+    monkeypatch.undo()
+    assert ingest(root, progress=False).sql("SELECT count(*) FROM invoices").rows == [(2,)]
