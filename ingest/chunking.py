@@ -17,7 +17,7 @@ MOST_CHARACTERS = 1400
 SPARE_TOKENS = 16
 
 _HEADING_OR_FENCE = re.compile(r"^(?:(#{1,6})[ \t]+(\S.*)| {0,3}(`{3,}(?=[^`\n]*$)|~{3,}).*)$", re.M)
-_TABLE = re.compile(r"^((?:\|.*\n){1,4}?)\|[ |:-]*-[ |:-]*\n(?:\|.*\n?)*+", re.M)
+_TABLE = re.compile(r"^((?:\|.*\n){1,4}?)\|[ |:]*+-[ |:-]*+\n(?:\|.*\n?)*+", re.M)
 _TEXT = re.compile(r"\S|\Z")
 _SENTENCE_END = r"""(?:[.!?]["'”’)]?(?=\s)|[。！？]["”’」]?)"""
 # Places to cut, best first.

@@ -1,6 +1,5 @@
 """What one file holds now, compared with what the catalog saw."""
 
-import errno
 import hashlib
 import os
 import re
@@ -10,13 +9,15 @@ from pathlib import Path
 
 from ..storage import Document, Page, Unreadable
 from ..storage.catalog import Seen
-from .readers import fingerprint
+from .readers import DISK_FULL, fingerprint
 from .walk import Entry, denied, stamp
 
 # File times are coarse: a file this new could change again and keep its stamp.
 SETTLED_NS = 2_000_000_000
 _PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----[\w\s+/=\\:,.()-]{40,16000}?-----END [A-Z0-9 ]{0,40}-----"
+    r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    # Its lines may be quoted in a reply, commented out, or strings of a program.
+    r"""(?:[\w\s+/=\\:,.()>#*|"']|-(?!----)){40,16000}+-----END [A-Z0-9 ]{0,40}-----"""
 )
 
 
@@ -51,7 +52,7 @@ def examine(
         changed_meanwhile = stamp(file.stat()) != entry.stamp
         return Seen("", "", reader) if changed_meanwhile else seen, document
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EFBIG):
+        if error.errno in DISK_FULL:
             raise
         return Seen("", "", reader), _refusal(denied(error))
 

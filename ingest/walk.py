@@ -5,8 +5,11 @@ import re
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from ..storage import AskdirError, Unreadable
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -20,6 +23,7 @@ CREDENTIALS = re.compile(
     r""".*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|env|tfstate|tfvars)
       | id_(rsa|dsa|ecdsa|ed25519)(_[^.]*)? | _?netrc | kubeconfig | htpasswd | pgpass(\.conf)?
       | (.*[-_.])?(credentials?|secrets?|access_?keys)(\.(json|ya?ml|toml|ini|cfg|conf|xml|csv|properties))?
+      | (.*[-_. ])?passwords\.(csv|json)
       | (credentials|secrets|passwords)\.txt | (client_secret.*|service[-_]account.*|token)\.json""",
     re.I | re.X | re.S,
 )
@@ -38,11 +42,11 @@ class Entry:
 
 @dataclass(frozen=True)
 class _Rules:
-    """One ignore file, which lies in the subfolder `prefix`."""
+    """One ignore file, which lies in the subfolder `prefix`. `asked` are left-out names that it brings back."""
 
     prefix: str
     patterns: "GitIgnoreSpec"
-    ours: bool
+    asked: list[str]
 
 
 def walk(folder: Path, *, leave_out: Path) -> list[Entry]:
@@ -110,8 +114,24 @@ def _rules(file: os.DirEntry[str], prefix: str) -> _Rules:
 
     from .readers.text import decode
 
-    lines = decode(Path(file.path).read_bytes()).splitlines()
-    return _Rules(prefix, GitIgnoreSpec.from_lines(lines), ours=file.name == ".askdirignore")
+    def is_valid(line: str) -> bool:
+        try:
+            GitIgnoreSpec.from_lines([line])
+        except (ValueError, re.error):
+            return False
+        return True
+
+    try:
+        text = decode(Path(file.path).read_bytes())
+    except Unreadable:
+        # Going on without it would index what it names.
+        raise AskdirError(f"{file.path} is not text. Save it as UTF-8, or delete it.") from None
+    # Like git, pass over a line that is no pattern.
+    lines = [line for line in text.splitlines() if line and is_valid(line)]
+    names = [line[1:].rstrip("/ ").rpartition("/")[2] for line in lines if line.startswith("!")]
+    # `!*.json` or `!docs/` does not ask for the keys and hidden files that happen to match.
+    asked = [name for name in names if _CLUTTER.fullmatch(name) or CREDENTIALS.fullmatch(name)]
+    return _Rules(prefix, GitIgnoreSpec.from_lines(lines), asked if file.name == ".askdirignore" else [])
 
 
 def _verdict(path: str, rules: Sequence[_Rules]) -> tuple[bool, bool]:
@@ -119,5 +139,6 @@ def _verdict(path: str, rules: Sequence[_Rules]) -> tuple[bool, bool]:
     for rule in reversed(rules):
         ignored = rule.patterns.check_file(path.removeprefix(rule.prefix)).include
         if ignored is not None:
-            return ignored, rule.ours and not ignored
+            name = path.rstrip("/").rpartition("/")[2]
+            return ignored, any(fnmatchcase(name, pattern) for pattern in rule.asked)
     return False, False

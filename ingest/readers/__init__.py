@@ -1,5 +1,5 @@
 """A file becomes pages of light Markdown. Each format is one module with `read(path) -> Document`."""
 
-from .dispatch import fingerprint, read
+from .dispatch import DISK_FULL, fingerprint, read
 
-__all__ = ["fingerprint", "read"]
+__all__ = ["DISK_FULL", "fingerprint", "read"]

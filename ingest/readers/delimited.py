@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +14,8 @@ from .text import decode
 
 
 def read(path: Path) -> Document:
-    text = clean(_decoded(path.read_bytes()))
+    # Old exports end with the end-of-file mark of DOS, which is no row.
+    text = clean(decode(path.read_bytes())).removesuffix("\x1a")
     try:
         if declared := re.match(r'"?sep=([,;|\t:^~])"?[,;]* *\n', text):
             separator, text = declared[1], text[declared.end() - 1 :]
@@ -25,14 +25,6 @@ def read(path: Path) -> Document:
     except csv.Error:
         raise Unreadable(f"too large: a cell has more than {MAX_CELL:,} characters. Shorten it.") from None
     return Document((Page(None, page),), tuple(tables))
-
-
-def _decoded(data: bytes) -> str:
-    # Detecting the encoding of a large file takes as long as DuckDB needs to load it.
-    if len(data) > 1 << 20 and b"\0" not in data:
-        with suppress(UnicodeDecodeError):
-            return data.decode("utf-8-sig")
-    return decode(data)
 
 
 def _read_any(text: str, separator: str) -> tuple[str, list[Table]]:

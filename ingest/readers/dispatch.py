@@ -1,6 +1,7 @@
 """Chooses the reader of a file, and gives every reader's results and failures one form."""
 
 import errno
+import os
 import re
 from dataclasses import replace
 from functools import cache
@@ -12,7 +13,8 @@ from ...storage import Document, Page, Unreadable
 from .container import LOCKED, identify, identify_export
 
 # Raise this when a change to any reader should make existing indexes read their files again.
-VERSION = 5
+VERSION = 6
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 # A module of this package, and the suffixes that it reads. Any other file is read if it is text.
 READERS = {
@@ -42,8 +44,12 @@ def read(path: Path) -> Document:
     except (Unreadable, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in a Rust parser is not an Exception.
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise  # A full disk is no fault of the file.
+        # A full disk or a lost connection is no fault of the file. A seek to a false offset, EINVAL, is.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        # DuckDB gives only the system's message.
+        if full := next((code for code in DISK_FULL if str(error).endswith(os.strerror(code))), None):
+            raise OSError(full, os.strerror(full)) from error
         raise Unreadable(_reason(error, path.suffix.lower() or "document")) from error
     pages = tuple(Page(page.page, _clean(page.text)) for page in document.pages)
     if not document.tables and not any(page.text.strip() for page in pages):
@@ -80,8 +86,6 @@ def _reader(path: Path) -> str:
 
 
 def _reason(error: BaseException, suffix: str) -> str:
-    if isinstance(error, PermissionError):
-        return "locked: permission to read it was denied. Change its permissions, or close it elsewhere."
     if isinstance(error, MemoryError):
         return "too large: reading it ran out of memory. Split it into smaller files."
     if isinstance(error, RecursionError):

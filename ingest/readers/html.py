@@ -36,6 +36,10 @@ def read(path: Path) -> Document:
 
 
 def to_markdown(html: str) -> str:
+    # At each tag or comment that never ends, the parser would search all the rest again.
+    for start, end in (("<!--", "-->"), ("<", ">")):
+        closed, mark, rest = html.rpartition(end)
+        html = closed + mark + rest.replace(start, f"&lt;{start[1:]}")
     page = _Page()
     page.feed(html.replace("\r\n", "\n").replace("\r", "\n"))
     return page.finish()

@@ -23,6 +23,9 @@ from .typeset import typeset
 
 # A scan often carries a little real text: a stamp, a page number or the scanner's name.
 _STAMP_LENGTH = 200
+# More text than this leaves no room for a large picture, which saves looking for one.
+_HALF_PAGE_LENGTH = 2000
+_UNREAD_PICTURE = "needs OCR: most of it is a picture beside real text. Save the picture as a file to have it read."
 _UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
 
 
@@ -76,7 +79,9 @@ def _page(page: pdfium.PdfPage) -> tuple[list[Row], list[str], str | None]:
     turn = next(iter(found), 0)
     notes = fill_in(page, found.get(turn, []), turn)
     rows = [row for pieces in found.values() for row in layout.rows(pieces)]
-    if not garbled and (length > _STAMP_LENGTH or not _is_picture(page, has_text=length > 0)):
+    if not garbled and length > _STAMP_LENGTH:
+        return rows, notes, _UNREAD_PICTURE if length < _HALF_PAGE_LENGTH and _has_large_picture(page) else None
+    if not garbled and not _is_picture(page, has_text=length > 0):
         return rows, notes, None
     try:
         ocr.require()
@@ -106,6 +111,16 @@ def _is_picture(page: pdfium.PdfPage, has_text: bool) -> bool:
         area += (right - left) * (top - bottom)
     width, height = page.get_size()
     return area > width * height * 0.3 or (not has_text and (area > 0 or strokes > 200))
+
+
+def _has_large_picture(page: pdfium.PdfPage) -> bool:
+    """Whether over half the page is a picture with no text on it, so neither a backdrop nor a searchable scan."""
+    width, height = page.get_size()
+    for part in page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE], max_depth=1):
+        left, bottom, right, top = bounds = part.get_bounds()
+        if (right - left) * (top - bottom) > width * height / 2:
+            return len(page.get_textpage().get_text_bounded(*bounds)) < _STAMP_LENGTH / 4
+    return False
 
 
 def _attachments(pdf: pdfium.PdfDocument) -> Iterator[tuple[str, bytes]]:

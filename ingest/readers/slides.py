@@ -1,5 +1,6 @@
 """PowerPoint and OpenDocument slides. A slide is a page, and its speaker's notes follow it."""
 
+import math
 import re
 import uuid
 from pathlib import Path
@@ -13,7 +14,8 @@ from . import blocks, markdown
 from .container import identify
 from .margins import comments, local_name
 
-_PICTURES = "needs OCR: it holds only pictures, which are not read in slides. Save the slides as PDF."
+_PICTURES = "needs OCR: it is mostly pictures, which are not read in slides. Save the slides as PDF."
+_EMU_PER_TWIP = 635
 _FILE_NAME = re.compile(r".*\.\w{3,4}")
 _SLIDE_START = re.compile(rb"<draw:page[\s/>]")
 
@@ -32,7 +34,9 @@ def read(path: Path) -> Document:
     for number, slide in enumerate(deck["sections"], 1):
         body, notes = _write(slide["elements"]), _write(slide.get("speaker_notes") or [])
         pages.append(Page(number, markdown.paragraphs([body, f"Notes: {notes}" if notes else ""])))
-        if not body and _has_picture(slide["elements"]):
+        areas, size = _picture_areas(slide["elements"]), slide.get("page_setup")
+        whole = size["width_twips"] * size["height_twips"] * _EMU_PER_TWIP**2 if size else math.inf
+        if areas and (not body or sum(areas) > whole / 2):
             pictured.append(number)
     if pictured and not any(page.text for page in pages):
         raise Unreadable(_PICTURES)
@@ -85,9 +89,14 @@ def _table(rows: list[Node]) -> str:
     return markdown.grid([[cell or "" for cell in row] for row in spanned.rows], 1)
 
 
-def _has_picture(elements: list[Node]) -> bool:
-    boxes = (element["content"] for element in elements if element["type"] == "text_box")
-    return any(element["type"] == "image" for element in elements) or any(map(_has_picture, boxes))
+def _picture_areas(elements: list[Node]) -> list[int]:
+    areas: list[int] = []
+    for element in elements:
+        if element["type"] == "image":
+            areas.append((element.get("display_width_emu") or 0) * (element.get("display_height_emu") or 0))
+        elif element["type"] == "text_box":
+            areas += _picture_areas(element["content"])
+    return areas
 
 
 def _open_document(path: Path) -> list[str]:

@@ -20,16 +20,27 @@ def test_hidden_ignored_and_lock_files_are_left_out(folder):
 
 
 def test_credentials_are_listed_and_can_be_asked_for(folder):
-    names = ["id_rsa", "Server.PEM", "credentials.json", "prod.env", "app-secrets.yaml"]
+    names = ["id_rsa", "Server.PEM", "credentials.json", "prod.env", "app-secrets.yaml", "Chrome Passwords.csv"]
     root = folder(dict.fromkeys([*names, "trade-secrets.md"], "x"))
     assert listing(root) == dict.fromkeys(names, "left out") | {"trade-secrets.md": ""}
     folder({".askdirignore": "!prod.env"})
     assert listing(root)["prod.env"] == ""
 
 
+def test_a_list_of_what_to_keep_brings_in_no_keys_or_hidden_files(folder):
+    names = ["a.json", "credentials.json", ".aws/sso.json", "sub/b.txt", "sub/.env", "sub/id_rsa", "talk.key"]
+    root = folder({".askdirignore": "*\n!*/\n!*.json\n!sub/**\n!*.key\n", **dict.fromkeys(names, "x")})
+    assert [path for path, reason in listing(root).items() if not reason] == ["a.json", "sub/b.txt", "talk.key"]
+
+
+def test_a_line_that_is_no_pattern_is_passed_over(folder):
+    root = folder({".gitignore": "bin\\\n!\n[z-a]\n*.log\n", "a.log": "x", "a.txt": "x"})
+    assert listing(root) == {"a.txt": ""}
+
+
 def test_a_private_key_in_any_file_is_not_indexed(folder):
     key = "-----BEGIN RSA PRIVATE KEY-----\n" + "MIIEvQ" * 20 + "\n-----END RSA PRIVATE KEY-----\n"
-    index = ingest(folder({"notes.txt": f"Deploy with this:\n{key}", "backup": key}))
+    index = ingest(folder({"notes.txt": f"Deploy with this:\n{key}", "backup": key.replace("\n", "\n> ", 2)}))
     assert [hit.text for hit in index.search("private key")] == ["Deploy with this:"]
     assert all("private key" in file.reason for file in index.files())
 

@@ -87,6 +87,15 @@ def test_an_empty_slide_keeps_its_number():
     assert [(page.page, page.text) for page in pages] == [(1, "## Plan"), (2, ""), (3, "## Budget")]
 
 
+def test_a_picture_that_fills_most_of_a_slide_is_reported_and_a_logo_is_not():
+    deck = office_oxide.PptxWriter()
+    for width, height in ((500_000, 500_000), (9_000_000, 6_000_000)):
+        slide = deck.add_slide()
+        deck.set_slide_title(slide, "Results")
+        deck.add_slide_image(slide, b"\x89PNG\r\n\x1a\n", "png", 0, 0, width, height)
+    assert [gap.partition(":")[0] for gap in document("a.pptx", deck.to_bytes()).gaps] == ["page 2 needs OCR"]
+
+
 def test_open_document_slides_are_pages_with_their_notes():
     def box(words):
         return f"<draw:frame><draw:text-box><text:p>{words}</text:p></draw:text-box></draw:frame>"

@@ -157,6 +157,14 @@ def test_without_ocr_scans_are_reported_page_by_page(without_ocr):
     assert [gap.partition(":")[0] for gap in read.gaps] == ["page 2 needs OCR", "page 3 needs OCR"]
 
 
+@pytest.mark.parametrize(("top", "reported"), [(20, True), (400, False)], ids=["beside the text", "under the text"])
+def test_a_picture_that_fills_most_of_a_page_is_reported_unless_it_has_a_text_layer(top, reported):
+    lines = [put(50, top + 12 * n, "The figures for the quarter are shown in the picture.") for n in range(6)]
+    read = document("a.pdf", pdf([PICTURE.replace("0 0 700", "0 0 500"), *lines]))
+    assert "the quarter" in read.pages[0].text
+    assert [gap.partition(":")[0] for gap in read.gaps] == ["page 1 needs OCR"] * reported
+
+
 def test_without_ocr_a_scan_or_an_image_is_refused_with_the_way_out(without_ocr):
     for reason in (refusal("a.pdf", pdf([PICTURE])), refusal("a.PNG", b"\x89PNG\r\n\x1a\n")):
         assert reason.startswith("needs OCR")

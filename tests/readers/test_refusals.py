@@ -6,7 +6,9 @@ import subprocess
 import sys
 import tracemalloc
 import zipfile
+from unittest.mock import Mock
 
+import duckdb
 import pytest
 from documents import compound, docx, mail, open_document, paragraph, pdf, put, zipped
 from reading import document, refusal, text
@@ -101,6 +103,17 @@ def test_a_full_disk_is_not_blamed_on_the_file(tmp_path):
     )
     done = subprocess.run([sys.executable, "-Bc", script, tmp_path / "a.eml"], capture_output=True, timeout=60)
     assert f"OSError: [Errno {errno.EFBIG}]".encode() in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [OSError(errno.EIO, "Input/output error"), duckdb.IOException("Could not write file: Disk quota exceeded")],
+    ids=["a drive that drops out", "DuckDB out of space"],
+)
+def test_a_passing_fault_is_not_remembered_as_damage(monkeypatch, fault):
+    monkeypatch.setattr("askdir.ingest.readers.delimited.read", Mock(side_effect=fault))
+    with pytest.raises(OSError):
+        document("a.csv", "a,b")
 
 
 def test_the_fingerprint_changes_when_ocr_is_installed(monkeypatch):

@@ -94,3 +94,8 @@ def test_html_is_read_as_it_is_shown(html, expected):
 def test_spans_cannot_multiply_the_size_of_a_table():
     html = "<table><tr>" + "<td rowspan=9999 colspan=999>a" * 1000 + "<tr><td>b<td>c" * 1000
     assert len(text("a.html", html)) < 20 * len(html)
+
+
+@pytest.mark.parametrize("start", ["<a ", "<!-- >"])
+def test_markup_that_never_ends_is_text(start):
+    assert text("a.html", "<p>Kept</p>" + start * 50_000).count(start.strip()) == 50_000
