@@ -6,16 +6,35 @@ from collections.abc import Collection
 from ...storage.quoting import literal
 from .readings import Reading, stays_text
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+# English first; then German, French, Spanish, Italian, Portuguese, Dutch, the Scandinavian languages and Polish.
+_MONTHS = (
+    "january januar jänner janvier enero gennaio janeiro januari stycznia",
+    "february februar février fevrier febrero febbraio fevereiro februari lutego",
+    "march märz maerz mrz mars marzo março maart mrt marts marca",
+    "april avril abril aprile kwietnia",
+    "may mai mayo maggio maio mei maja",
+    "june juni juin junio giugno junho czerwca",
+    "july juli juillet julio luglio julho lipca",
+    "august août aout agosto augustus augusti sierpnia",
+    "september septembre septiembre settembre setembro września",
+    "october oktober octobre octubre ottobre outubro października",
+    "november novembre noviembre novembro listopada",
+    "december dezember décembre decembre diciembre dicembre dezembro desember grudnia",
+)
+# Each name and each way to cut it short, with the English for strptime. "jui" could be June or July.
+_IN_ENGLISH = {name[:end]: names[:3] for names in _MONTHS for name in names.split() for end in range(3, len(name) + 1)}
+del _IN_ENGLISH["jui"]
+_WORD = "[a-zÀ-ž]{3,12}"
+_MONTH = rf"{_WORD}\.?"
 _TIME = r"(?:,? |T)\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?"
 _ZONE = r"(?:Z| UTC| ?[-+]\d\d(?::?\d\d)?)"
-_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_DAY = r"\d\d?(?:st|nd|rd|th|er|\.)?"
 _YEAR = r"(?:\d{4}|\d\d)"
 # Each spelling, and its strptime formats once the punctuation is gone. Short years come first, since
 # DuckDB's %Y takes "24" for the year 24.
 _SPELLINGS = {
     r"\d{4}(?:[-/]|[.年년] ?)\d\d?(?:[-/]|[.月월] ?)\d\d?[.日일]?": ["%Y %m %d"],
-    rf"{_DAY}[- /]{_MONTH}(?:[-/]|,? ){_YEAR}": ["%d %b %y", "%d %B %y", "%d %b %Y", "%d %B %Y"],
+    rf"{_DAY}(?:[- /]| de ){_MONTH}(?:[-/]|,? | de ){_YEAR}": ["%d %b %y", "%d %B %y", "%d %b %Y", "%d %B %Y"],
     rf"{_MONTH} {_DAY},? \d{{4}}": ["%b %d %Y", "%B %d %Y"],
 }
 _NUMERIC = rf"\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\. ?\d\d?\. ?\d{{4}}|\d\d\.\d\d\.\d\d"
@@ -24,10 +43,16 @@ _CLOCK = rf"(?:{_TIME}(?: ?[ap]m)?)?"
 _ISO = r"\d{4}-\d\d-\d\d"
 _DATE = re.compile(rf"(?:{'|'.join([*_SPELLINGS, _NUMERIC])}){_CLOCK}{_ZONE}?", re.IGNORECASE | re.ASCII)
 _EITHER = r"(?:0?[1-9]|1[0-2])[-/](?:0?[1-9]|1[0-2])[-/].*"
+# A two-digit year that may be a birth in the last century or a deadline in this one. DuckDB takes the latter.
+_ANY_CENTURY = r"\d\d?\D+(?:\d\d?[-/.])?(?:[45]\d|6[0-8])(?:[ ,T].*)?"
 
 
 def is_date(text: str) -> bool:
-    return _DATE.fullmatch(text) is not None
+    return _DATE.fullmatch(text) is not None and all(word in _IN_ENGLISH for word in _names(text))
+
+
+def _names(text: str) -> list[str]:
+    return [word for word in re.findall(_WORD, text.lower()) if word != "utc"]
 
 
 def reading(cell: str, values: Collection[str]) -> Reading:
@@ -45,6 +70,9 @@ def reading(cell: str, values: Collection[str]) -> Reading:
     iso = _ISO + (f"(?:{_TIME})?" if timed else "")
     branches, note = [when(iso, f"TRY_CAST({cell} AS {kind})")], ""
     others = [value for value in values if not re.fullmatch(iso, value)]
+    if unsure := next((value for value in others if re.fullmatch(_ANY_CENTURY, value)), None):
+        return stays_text(f"{unsure} is ambiguous, since its year may be in either century.")
+    branches += [when(_ANY_CENTURY, "NULL")] if others else []
     spellings = dict(_SPELLINGS)
     if numeric := [value for value in others if re.match(rf"(?:{_NUMERIC})(?!\d)", value)]:
         order = _order(cell, numeric)
@@ -53,10 +81,13 @@ def reading(cell: str, values: Collection[str]) -> Reading:
         spellings[_NUMERIC] = [f"{order} %y", f"{order} %Y"]
         note = f"written {'day' if order == '%d %m' else 'month'} first"
 
-    words = rf"regexp_replace(lower({cell}), '(\d)(st|nd|rd|th|t)|(sep)t\b', '\1\3 ', 'g')"
+    words = rf"regexp_replace(lower({cell}), '(\d)(st|nd|rd|th|er|t)| de ', '\1 ', 'g')"
     words = rf"regexp_replace({words}, '([ap]m)$', ' \1')" if timed else words
     words = words if any(re.search("[a-zA-Z]", value) for value in others) else cell
     words = f"trim(regexp_replace({words}, '[-/., 年月日년월일]+', ' ', 'g'))"
+    for name in sorted({name for value in others for name in _names(value)}):
+        if name != _IN_ENGLISH[name] and not any(names.startswith(f"{name} ") for names in _MONTHS):
+            words = f"trim(replace(' ' || {words}, {literal(f' {name} ')}, ' {_IN_ENGLISH[name]} '))"
     for spelling, days in spellings.items():
         pattern = f"(?i)(?:{spelling}){_CLOCK if timed else ''}"
         if any(re.fullmatch(pattern, value) for value in others):

@@ -232,6 +232,9 @@ def _divide(rows: list[Row], left: int) -> Region:
 def _is_above_header(row: Row, following: Row, below: Sequence[Row]) -> bool:
     """Whether the row is a title or names groups of columns, and the next row is the header."""
     over = _over_values(following, column_kinds(below))
+    # A first row with an unquoted comma is wider than the header too, but its figure spills over.
+    if row.filled >= max(other.filled for other in below) and kind(following.cells[-1]) == "number":
+        return False
     apart = following.number - row.number > 1
     return following.filled + apart > row.filled and set(over) == {"text"}
 

@@ -13,6 +13,7 @@ CURRENCY = (
     r"(?:US|AU?|CA?|NZ|HK|S|R)?\$|[€£¥₩₹₽₺₪฿₫￥元円원]|kr|zł|Kč"
     r"|USD|EUR|GBP|CHF|JPY|CNY|RMB|KRW|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD"
 )
+_DOT_FOR_THOUSANDS = re.compile(r"[€₺₫]|R\$|kr|zł|Kč|EUR|SEK|NOK|DKK|PLN|CZK|HUF|BRL")
 _MEASURE = r"%|(?<= )(?:[km]?g|t|[kcm]?m|m?l|m?s|min|h|kWh?|[kMGT]B|lbs?|pcs)|°[CF]"
 _NUMBER = re.compile(
     rf"(?P<before>[-+(]? ?(?:(?P<currency>{CURRENCY}) ?[-(]? ?)?)"
@@ -92,7 +93,7 @@ def reading(cell: str, numbers: Collection[Number], nearby: set[str], separator:
         example = next(number.text for number in numbers if number.marks == ",")
         return stays_text(f"it mixes decimal points with decimal commas, as in {example}.")
     if open_to_both and not marks:
-        marks = nearby or _usual_marks(open_to_both, separator)
+        marks = nearby or _usual_marks(open_to_both, unit, separator)
         if len(marks) > 1:
             return stays_text(
                 f"{open_to_both[0]} is ambiguous, since no value shows whether the mark separates decimals "
@@ -102,9 +103,13 @@ def reading(cell: str, numbers: Collection[Number], nearby: set[str], separator:
     return _conversion(cell, numbers, min(marks, default="."), unit)
 
 
-def _usual_marks(texts: list[str], separator: str | None) -> set[str]:
-    """Programs that write decimal commas separate cells with semicolons, or else with tabs."""
-    if separator == ";" or (separator not in (",", None) and any("," in text for text in texts)):
+def _usual_marks(texts: list[str], unit: str, separator: str | None) -> set[str]:
+    """Programs that write decimal commas separate cells with semicolons, or else with tabs.
+
+    In any file, 1.200 € is as likely a round sum as a price with three decimals.
+    """
+    dotted_money = _DOT_FOR_THOUSANDS.fullmatch(unit) and any("." in text for text in texts)
+    if separator == ";" or dotted_money or (separator not in (",", None) and any("," in text for text in texts)):
         return {".", ","}
     return {"."}
 

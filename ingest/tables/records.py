@@ -30,12 +30,13 @@ def records(lines: Sequence[str], separator: str) -> Iterator[Record]:
                 done = start + reader.line_num
                 yield Record(cells, done)
         except csv.Error:
-            line = lines[done]
-            done += 1
-            unclosed = line.count('"') % 2 == 1
-            quoting = csv.QUOTE_NONE if unclosed else csv.QUOTE_MINIMAL
-            reader = csv.reader([line], delimiter=separator, skipinitialspace=True, quoting=quoting)
-            yield Record(next(reader, list[str]()), done, unclosed)
+            # The line at which it failed may open a sound record. Those that it swallowed before cannot.
+            for line in lines[done : max(done + 1, start + reader.line_num - 1)]:
+                done += 1
+                unclosed = line.count('"') % 2 == 1
+                quoting = csv.QUOTE_NONE if unclosed else csv.QUOTE_MINIMAL
+                alone = csv.reader([line], delimiter=separator, skipinitialspace=True, quoting=quoting)
+                yield Record(next(alone, list[str]()), done, unclosed)
 
 
 def find_separator(text: str, usual: str) -> str:

@@ -90,7 +90,7 @@ def plan(region: Region) -> Plan:
     header = region.header[0].cells if region.header else None
     repeats = [row for row in region.body if row.cells == header]
     body = [row for row in region.body if row.cells != header] if repeats else region.body
-    totals = find_totals(region, body)
+    totals, doubtful = find_totals(region, body)
     if aside := {row.number for row in totals}:
         body = [row for row in body if row.number not in aside]
     rows = region.header + region.body
@@ -101,8 +101,9 @@ def plan(region: Region) -> Plan:
     if not header:
         notes.append("The first row holds values, not names, so the columns are numbered.")
     if totals:
-        quoted = _listed(f"row {row.number} ({row.text()})" for row in totals)
-        notes.append(f"Totals are left out, so that nothing counts twice: {quoted}")
+        notes.append(f"Totals are left out, so that nothing counts twice: {_quoted(totals)}")
+    if doubtful:
+        notes.append(f"Rows that may be totals are kept, since nothing proves it: {_quoted(doubtful)}")
     if repeats:
         notes.append(f"Repeats of the header are left out: {_listed(f'row {r.number}' for r in repeats)}")
     if header:
@@ -112,6 +113,10 @@ def plan(region: Region) -> Plan:
             listed = _listed(f"row {row.number}" for row in longer)
             notes.append(f"Some rows have more cells than the header, so values may be shifted: {listed}")
     return Plan(columns, _names(region, columns), body, notes)
+
+
+def _quoted(rows: list[Row]) -> str:
+    return _listed(f"row {row.number} ({row.text()})" for row in rows)
 
 
 def _listed(items: Iterable[str]) -> str:

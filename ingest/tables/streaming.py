@@ -12,11 +12,11 @@ import duckdb
 from ...storage import Table
 from ...storage.quoting import literal
 from .columns import choose
-from .layout import Region, Row, find_regions
+from .layout import Region, find_regions
 from .loading import load, read_csv
 from .records import records
 from .sheets import Plan, description, plan, rows_of, sample, with_surroundings
-from .totals import LABEL
+from .totals import LABEL, may_be_total
 
 HEAD, TAIL = 50_000, 10_000
 
@@ -41,7 +41,7 @@ def read_regular(text: str, separator: str) -> tuple[str, list[Table]] | None:
         return None
     start, stop = ends[kept[0].number - 2].end, ends[kept[-1].number - 1].end
     before, after = (sum(len(line) + 1 for line in part) for part in (lines[:start], lines[stop:]))
-    if before > len(head) or after > len(tail) or _may_be_total(kept[-1], region):
+    if before > len(head) or after > len(tail) or may_be_total(region, kept):
         return None
     if any(record.mended for record in ends[: head.count("\n")] if record.end < head.count("\n") - 50):
         return None
@@ -67,12 +67,6 @@ def read_regular(text: str, separator: str) -> tuple[str, list[Table]] | None:
     return with_surroundings(region, description(table)), [table]
 
 
-def _may_be_total(row: Row, region: Region) -> bool:
-    """Whether only the sum of all rows could tell."""
-    worded = [cell for cell, usual in zip(row.cells, region.kinds, strict=True) if usual in ("text", "date")]
-    return bool(worded) and not any(worded)
-
-
 def _checked_rows(file: Path, separator: str, region: Region, planned: Plan) -> str:
     """SQL for the table's cells, which fails at a row that may be a subtotal or a second header."""
     width = len(region.kinds)
@@ -88,6 +82,9 @@ def _checked_rows(file: Path, separator: str, region: Region, planned: Plan) -> 
     if labels and "number" in region.kinds:
         gaps = " OR ".join(f"{cell} IS NULL" for cell in used) if len(worded) > 1 else "true"
         odd.append(f"if({gaps}, {' OR '.join(labels)}, false)")
+    named_by = [f"c{n}" for n in planned.columns if region.kinds[n] in ("text", "date")]
+    if len(named_by) > 1 and "number" in region.kinds:
+        odd.append(f"(coalesce({', '.join(named_by)}) IS NULL AND coalesce({', '.join(used)}) IS NOT NULL)")
     cells = ", ".join(f"{cell} AS c{position}" for position, cell in enumerate(used))
     return (
         f"(SELECT {cells} FROM (SELECT {trimmed} FROM {read_csv(file, width, separator, padded=True)}) "

@@ -40,11 +40,21 @@ def test_numbers_as_people_write_them(written, meant):
         ["December 25, 2024", "Mar. 5, 2024"],
         ["25-Dec-24", "2024-03-05"],
         ["25/12/24", "05/03/24"],
+        ["25. Dezember 2024", "5. MÄRZ 2024"],
+        ["25 déc. 2024", "5 mars 2024"],
+        ["25 de diciembre de 2024", "5 de março de 2024"],
+        ["25-dic-24", "5 mrt 2024"],
         ["2024年12月25日", "2024년 3월 5일"],
     ],
 )
 def test_dates_as_people_write_them(written):
     assert column(written)[0] == [date(2024, 12, 25), date(2024, 3, 5)]
+
+
+def test_month_names_that_the_sample_missed_are_read():
+    written = ["1 Sept 2024"] * 3000
+    written[1:4] = ["1er août 2024", "1 maja 2024", "1 out 2024"]
+    assert column(written)[0][:4] == [date(2024, month, 1) for month in (9, 8, 5, 10)]
 
 
 def test_times_keep_their_hour_and_offsets_become_utc():
@@ -67,6 +77,10 @@ def test_codes_stay_as_they_are(written):
         (["24/01/05", "24/01/20"], ",", "year may be first or last"),
         (["2024-02-31", "2024-01-01"], ",", "'2024-02-31' is not a valid DATE"),
         (["1.234", "500"], ";", "1.234 is ambiguous"),
+        (["1.200 €", "500 €"], ",", "1.200 € is ambiguous"),
+        (["25/12/65", "13/01/72"], ",", "either century"),
+        (["5-Mar-55"], ",", "either century"),
+        (["5 jui 2024", "5 juin 2024"], ",", "'5 jui 2024'"),
         (["1.5", "2,5"], ",", "mixes decimal points with decimal commas"),
         (["$5", "€6"], ",", "mixes units"),
         (["5%", "0.2"], ",", "mixes units"),

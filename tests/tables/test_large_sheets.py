@@ -29,6 +29,9 @@ CASES = {
     "a late extra cell": (with_middle("01/01/2024,x,1,1,extra"), False),
     "a late stray quote": (with_middle('01/01/2024,"x,1,1'), False),
     "a second table": (with_middle("", "opened,city,staff,rent"), False),
+    "a late subtotal with no label": (with_middle(",,,34700"), False),
+    "a dated total": ([HEADER, *LINES, "09/01/2024,Total,,75000"], False),
+    "a total in another language": ([HEADER, *LINES, "09/01/2024,Kokku,,75000"], False),
     "a total with no label": ([HEADER, *LINES, ",,,75000"], False),
 }
 

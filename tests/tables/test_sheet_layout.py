@@ -31,6 +31,9 @@ LAYOUTS = {
     "total first": [HEADER, total("Total", LEDGER), *LEDGER],
     "total after a gap": [HEADER, *LEDGER, [], total("Summe", LEDGER), [], ["Checked by Finance"]],
     "total with no label": [HEADER, *LEDGER, total("", LEDGER)],
+    "total in another language": [HEADER, *LEDGER, total("Kokku", LEDGER)],
+    "total among stars": [HEADER, *LEDGER, total("** TOTAL **", LEDGER[1:])],
+    "subtotals with no label": [HEADER, *LEDGER[:7], total("", LEDGER[:7]), *LEDGER[7:], total("", LEDGER[7:])],
     "total out of date": [HEADER, *LEDGER, total("TOTAL:", LEDGER[1:])],
     "total and average": [HEADER, *LEDGER, total("Total", LEDGER), ["Average", "", "", "", "176.08", ""]],
     "subtotals": [
@@ -75,6 +78,39 @@ def test_a_company_called_total_is_a_row():
     assert rows(found, "sum(amount)") == [(52,)]
     found = table("vendor,item,amount\nShell,fuel,5\nAral,fuel,7\nTotal Wine,,20\nBP,fuel,1\n")
     assert rows(found, "sum(amount)") == [(33,)]
+
+
+@pytest.mark.parametrize(
+    ("text", "amount"),
+    [
+        ("vendor,item,qty,amount\nShell,fuel,1,10\nBP,fuel,1,12\nTotal,fuel,2,31\nAral,fuel,1,9", 62),
+        ("name,unit,amount\nA,kg,10\nB,m,20\nC,kg,5\nD,m,1\nTotal,kg,15\nTotal,m,21", 36),
+        ("item,amount\nA,103\nB,203\nC,53\nTotal expenses,360", 359),
+        ("item,amount\nA,10\nB,20\nSubtotal,30\nC,5\nSubtotal,5\nTotal,35", 35),
+        ("region,amount\nN,10\nS,20\nE,10\nAll regions,40", 40),
+        ("id,amount\n1,10\n2,20\n3,5\n,35", 35),
+        ("item,amount\n" + "bolt,1\n" * 30 + "\x1a", 30),
+    ],
+    ids=["a count by chance", "one for each unit", "rounded", "of one row", "all", "no words at all", "DOS"],
+)
+def test_each_amount_counts_once(text, amount):
+    assert rows(table(text), "sum(amount), count(*) - count(amount)") == [(amount, 0)]
+
+
+@pytest.mark.parametrize("last", ["D,600", "Total Wine,7"])
+def test_a_row_that_may_be_a_total_is_kept_and_named(last):
+    found = table(f"item,amount\nA,100\nB,200\nC,300\n{last}")
+    assert found.rows == 4
+    assert "may be totals are kept, since nothing proves it: row 5" in found.notes[0]
+
+
+def test_a_first_row_with_an_unquoted_comma_is_no_header():
+    found = table("name,amount\nSmith, John,20\nBo,30\nCy,5\n")
+    assert (names(found)[:2], found.rows) == (["name", "amount"], 3)
+
+
+def test_quotes_that_chain_every_line_lose_no_row():
+    assert table("a,b\n" + 'x","y\n' * 30_000).rows == 30_000
 
 
 def test_repeated_and_empty_headers_get_names():
