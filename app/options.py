@@ -29,6 +29,7 @@ def setting_options(*names: str) -> Callable[[Command], Command]:
             setting = known[name]
             default = "" if setting.default is None else f"  [default: {setting.default}]"
             kind = (get_args(setting.type) or (setting.type,))[0]
+            kind = {int: click.IntRange(min=0), float: click.FloatRange(min=0)}.get(kind, kind)
             flag = "--" + name.replace("_", "-")
             command = click.option(flag, type=kind, help=setting.metadata["about"] + default)(command)
         return command
