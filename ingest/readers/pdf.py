@@ -117,9 +117,9 @@ def _has_large_picture(page: pdfium.PdfPage) -> bool:
     """Whether over half the page is a picture with no text on it, so neither a backdrop nor a searchable scan."""
     width, height = page.get_size()
     for part in page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE], max_depth=1):
-        left, bottom, right, top = bounds = part.get_bounds()
+        left, bottom, right, top = part.get_bounds()
         if (right - left) * (top - bottom) > width * height / 2:
-            return len(page.get_textpage().get_text_bounded(*bounds)) < _STAMP_LENGTH / 4
+            return len(page.get_textpage().get_text_bounded(left, bottom, right, top)) < _STAMP_LENGTH / 4
     return False
 
 

@@ -63,3 +63,8 @@ def test_a_heading_of_1200_words_is_indexed(encoder):
     assert chunks[-1].text.endswith("body")
     assert any("w1199" in each.text for each in chunks)
     assert all(len(encoder.tokenizer.encode(each.in_context)) <= encoder.max_tokens for each in chunks)
+
+
+def test_a_long_line_that_only_looks_like_a_tables_rule_is_kept(encoder):
+    text = "| a |\n|" + "-" * 60_000 + "x\n"
+    assert "".join(each.text for each in chunk([Page(None, text)], encoder)) == text
