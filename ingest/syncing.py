@@ -54,7 +54,7 @@ def ingest(
     index = Index(folder, settings=load_settings(config, **settings))
     report = sync(index, cluster=cluster, progress=progress)
     if progress and report.skipped:
-        print(f"{len(report.skipped):,} files are not indexed in full; index.files() says why.", file=sys.stderr)
+        print(f"Files not indexed in full: {len(report.skipped):,}. index.files() says why.", file=sys.stderr)
     return index
 
 

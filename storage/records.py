@@ -1,7 +1,7 @@
 """The values that pass between reading, storing and answering."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -59,7 +59,7 @@ class File:
     """A file of the folder. `reason` says why it, or a part of it, is not in the index."""
 
     path: str
-    digest: str
+    digest: str = field(repr=False)
     pages: int
     chunks: int
     reason: str | None

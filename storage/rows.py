@@ -1,7 +1,7 @@
 """Lists of records that show as tables in a notebook."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from html import escape
 from typing import TYPE_CHECKING, TypeVar
 
@@ -22,8 +22,11 @@ class Rows(list[Record]):
         return pandas.DataFrame([asdict(row) for row in self])
 
     def _repr_html_(self) -> str:
-        shown = [asdict(row) for row in self[:SHOWN_ROWS]]
-        return html_table(list(shown[0]) if shown else [], [row.values() for row in shown], len(self))
+        names = [field.name for field in fields(self[0]) if field.repr] if self else []
+        cells = ([row[name] for name in names] for row in map(asdict, self[:SHOWN_ROWS]))
+        return html_table(
+            names, [[round(v, 4) if isinstance(v, float) else v for v in row] for row in cells], len(self)
+        )
 
 
 def html_table(columns: Sequence[str], rows: Sequence[Iterable[object]], total: int) -> str:
