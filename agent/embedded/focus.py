@@ -23,9 +23,13 @@ class Focus:
     best: Source | None = None
 
 
-def focus(question: str, passages: Sequence[Source], room: int = CHARACTERS) -> Focus:
+def focus(question: str, passages: Sequence[Source], follow_up: str = "") -> Focus:
     """The passages (best first), cut down to the sentences that bear most on the question and their neighbours."""
+    room = CHARACTERS
     pieces = {(n, at): one[:room] for n, each in enumerate(passages) for at, one in enumerate(_sentences(each.text))}
+    if own := topic(follow_up):
+        # Asked "And in Paris?", the model would answer the question before it again, given the chance.
+        pieces = {place: one for place, one in pieces.items() if own <= topic(one)} or pieces
     if not pieces:
         return Focus()
     asked = topic(question)

@@ -132,7 +132,7 @@ class Attempt:
             self.answer = await self._worded([], rows) if rows else ""
 
     async def _worded(self, results: Sequence[Call], passages: Sequence[Source]) -> str:
-        found = await in_thread(focus, self.query, passages[:2])
+        found = await in_thread(focus, self.query, passages[:2], self.part.text if self.part.before else "")
         return await worded(self.run, f"{self.known or self.part.before} {self.part.text}".strip(), results, found)
 
     def _sql_is_closer(self, proposals: Sequence[Proposal], table: NamedTable, hits: Sequence[Source]) -> bool:

@@ -39,8 +39,7 @@ async def worded(run: "Run", question: str, calls: Sequence[Call], focus: Focus)
         return "\n\n".join([f"{text} {_numbers(results)}", *map(quoted, unused)])
     # Which of several passages a sentence rests on is left to the final check.
     cited = f"{text} {_numbers(excerpts)}" if len(excerpts) == 1 else text
-    new = words(text) - words(question)
-    if focus.best and len(new & words(focus.best.text)) <= len(new) / 2 < len(new):
+    if focus.best and not _rests_on(text, question, focus.best.text):
         # The two models differ on where the answer lies, so the reader gets both.
         return f"{cited}\n\n{quoted(focus.best)}"
     return cited
@@ -109,6 +108,12 @@ def _follows(text: str, question: str, context: str, calls: Sequence[Call]) -> b
     if calls:
         return all(said & (words(call.result) - words(call.sources[0].call or "")) for call in calls)
     return bool(new or re.match(r"(?:yes|no)\b", text, re.IGNORECASE) or " or " in question)
+
+
+def _rests_on(text: str, question: str, sentence: str) -> bool:
+    new = words(text) - words(question)
+    most = not new or len(new & words(sentence)) * 2 > len(new)
+    return most and not unverified_figures(text, [sentence, question])
 
 
 def _can_read(run: "Run", text: str) -> bool:

@@ -206,3 +206,11 @@ def test_a_sum_over_no_rows_is_not_found(sample, endpoint):
 def test_an_answer_from_a_neighbouring_sentence_comes_with_the_best_one(agent, endpoint):
     endpoint.script(says("It is 150 EUR, breakfast included."))
     assert "220 EUR" in agent.ask("What is the hotel limit in Zurich?").text
+
+
+def test_a_follow_up_sees_only_the_sentences_about_itself(agent, endpoint):
+    endpoint.script(says("It is 150 EUR per night."), says("In Paris the limit is 150 EUR per night."))
+    agent.ask("What is the hotel limit per night?")
+    answer = agent.ask("And in Paris?")
+    assert "150" not in str(endpoint.requests[1]["messages"])
+    assert "220 EUR" in answer.text and "150" not in answer.text
