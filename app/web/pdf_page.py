@@ -97,7 +97,7 @@ def _matches(lines: list[str], page: str) -> Iterator[tuple[int, int]]:
     for line in sorted(lines, key=len, reverse=True):
         shortest = min(len(line), SHORTEST_MATCH)
         while line and len(line) >= shortest:
-            size = bisect(range(len(line)), False, key=lambda last, line=line, page=page: line[: last + 1] not in page)
+            size = _held(line, page)
             if size < shortest:
                 line = line[1:]
                 continue
@@ -106,3 +106,8 @@ def _matches(lines: list[str], page: str) -> Iterator[tuple[int, int]]:
             yield start, start + size
             centre = start if centre is None else centre
             line, page = line[size:], page[:start] + " " * size + page[start + size :]
+
+
+def _held(line: str, page: str) -> int:
+    """The length of the longest beginning of the line that the page holds."""
+    return bisect(range(len(line)), False, key=lambda last: line[: last + 1] not in page)
