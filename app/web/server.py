@@ -20,6 +20,7 @@ from ...agent import Agent, Approval
 from ...agent.approval import Denied
 from ...ingest import sync, watch
 from ...storage import AskdirError, Index
+from ..memory import trim
 from ..terminal import plain
 from . import completions, folder
 from .conversations import Conversations
@@ -89,7 +90,7 @@ def following(index: Index, stale: threading.Event) -> Generator[None]:
                     sync(index, progress=False)
                     stale.clear()
                 for _ in watch(index, stop=stop):
-                    pass
+                    trim()
             except Exception as error:
                 if not stale.is_set():
                     click.echo(f"The index cannot follow the folder for now: {plain(str(error))}", err=True)
