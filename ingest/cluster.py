@@ -19,7 +19,7 @@ def cluster_workers(address: str) -> Generator[Workers]:
     try:
         import distributed
     except ImportError:
-        raise AskdirError('--cluster needs Dask. In askdir\'s checkout, run: pip install ".[cluster]"') from None
+        raise AskdirError('--cluster needs Dask. Run: pip install "askdir[cluster]"') from None
     dask: Any = distributed
     try:
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
