@@ -3,7 +3,7 @@
 import ctypes
 import platform
 
-_M_MMAP_THRESHOLD = -3
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 
 def return_large_blocks() -> None:
@@ -14,6 +14,12 @@ def return_large_blocks() -> None:
     """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)
+
+
+def share_arenas() -> None:
+    """Keep glibc to two arenas, each of which short-lived threads slowly fill with holes. Call it before any starts."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 def trim() -> None:

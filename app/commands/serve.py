@@ -14,7 +14,7 @@ import click
 
 from ...storage import AskdirError
 from ..extras import needs_extra
-from ..memory import return_large_blocks
+from ..memory import return_large_blocks, share_arenas
 from ..options import folder_options
 from ..terminal import plain
 from .ask import agent_options, open_agent
@@ -29,6 +29,7 @@ def serve_command(port: int, token: str | None, **options: Any) -> None:
     """Serve a page and an OpenAI-compatible API to this machine."""
     if token is not None and not re.fullmatch(r"[A-Za-z0-9_.~-]{16,}", token):
         raise click.BadParameter("use 16 or more letters, digits, _ and -.", param_hint="--token")
+    share_arenas()
     token, stale = token or secrets.token_urlsafe(24), threading.Event()
     with _listen(port) as listening:
         with needs_extra("serve"):
