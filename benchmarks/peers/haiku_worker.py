@@ -10,10 +10,12 @@ import shutil
 import sys
 import time
 from collections.abc import AsyncIterator
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import pypdfium2
+from docling import document_converter
 from haiku.rag.client import HaikuRAG
 from haiku.rag.client.documents import DocumentImport
 from haiku.rag.config import AppConfig
@@ -54,6 +56,8 @@ async def read(rag: HaikuRAG, folder: Path) -> AsyncIterator[DocumentImport]:
 
 
 async def ingest(folder: Path, store: Path, config: AppConfig) -> None:
+    # For each document docling rebuilds the default options of every format, which is most of the time taken.
+    document_converter._get_default_option = cache(document_converter._get_default_option)
     partial = store.with_name(f"{store.name}-partial")
     shutil.rmtree(partial, ignore_errors=True)
     async with HaikuRAG(partial, config=config, create=True) as rag:
