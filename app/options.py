@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 INDEX_SETTINGS = ("storage", "embedding_model", "device", "chroma_url")
+_NOT_NEGATIVE: dict[Any, Any] = {int: click.IntRange(min=0), float: click.FloatRange(min=0)}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
@@ -29,9 +30,10 @@ def setting_options(*names: str) -> Callable[[Command], Command]:
             setting = known[name]
             default = "" if setting.default is None else f"  [default: {setting.default}]"
             kind = (get_args(setting.type) or (setting.type,))[0]
-            kind = {int: click.IntRange(min=0), float: click.FloatRange(min=0)}.get(kind, kind)
             flag = "--" + name.replace("_", "-")
-            command = click.option(flag, type=kind, help=setting.metadata["about"] + default)(command)
+            command = click.option(flag, type=_NOT_NEGATIVE.get(kind, kind), help=setting.metadata["about"] + default)(
+                command
+            )
         return command
 
     return decorate

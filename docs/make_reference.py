@@ -53,7 +53,9 @@ def entry(name, thing, indent=""):
         shape = ""
     about = " ".join(inspect.cleandoc(thing.__doc__ or "").split("\n\n")[0].split())
     about = "" if about.startswith(f"{name}(") else about
-    return f"{indent}- `{name}{re.sub(r'<[^>]*>', '...', shape)}`" + (f": {about}" if about else "")
+    return f"{indent}- `{name}{re.sub(r'<function.*? at 0x[0-9a-fA-F]+>', '...', shape)}`" + (
+        f": {about}" if about else ""
+    )
 
 
 def module_section(name):
