@@ -78,6 +78,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_FSIZE, (LARGEST_FILE, LARGEST_FILE))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would pass on its ignoring it.
     chance, landed, dirty = random.Random(arguments.seed), 0, 0
     with tempfile.TemporaryDirectory() as scratch:
         folder, hurt, calm = (Path(scratch, name) for name in ("docs", "hurt", "calm"))

@@ -8,9 +8,9 @@ import tempfile
 import threading
 import uuid
 from collections.abc import Generator
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from .catalog import Catalog
 from .errors import AskdirError
@@ -28,11 +28,12 @@ MOST_STALE = 0.2
 ALWAYS_REBUILT_CHUNKS = 500
 SPARE_BYTES = 4_000_000
 
+_stores: "WeakValueDictionary[Path, Store]" = WeakValueDictionary()
 
-@cache
+
 def store_at(directory: Path) -> "Store":
-    """One store for each directory, so that a process holds one copy of its vectors."""
-    return Store(directory)
+    """One store for each directory, so that a process holds one copy of its vectors, and only while in use."""
+    return _stores.setdefault(directory, Store(directory))
 
 
 class Store:

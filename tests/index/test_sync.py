@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import stat
@@ -7,6 +8,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import chromadb
+import psutil
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -179,6 +181,15 @@ def test_the_index_is_private_and_forget_asks_first(folder, askdir):
     assert not index.storage.exists()
     assert index.files() == []
     assert ingest(root).search("limit")[0].path == "a.txt"
+
+
+def test_an_index_that_is_dropped_closes_its_files(folder):
+    gc.collect()
+    before = psutil.Process().num_fds()
+    for number in range(6):
+        assert ingest(folder({f"{number}/a.txt": "Limit is 50."}) / str(number)).search("limit")
+    gc.collect()
+    assert psutil.Process().num_fds() < before + 12
 
 
 def test_a_newer_format_is_refused(folder, askdir):
