@@ -4,27 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .records import Answer, Approval, Call, CallStarted, Event, Notice, Result, Retract, Source, Text, Usage
-from .tools import Tool, load_tools, tool
+from .tools.definition import Tool, load_tools, tool
 
 if TYPE_CHECKING:
-    from .builtin import builtin_tools
     from .conversation import Agent, Limits
     from .display import live
-    from .evaluation import evaluate
-    from .extraction import extract
-    from .folder_extraction import extract_table
+    from .evaluation.scoring import evaluate
+    from .extraction.folder import extract_table
+    from .extraction.text import extract
     from .replaying import replay
-    from .toolbox import Toolbox
+    from .tools.builtin import builtin_tools
+    from .tools.toolbox import Toolbox
 
 # These load LlamaIndex, which takes most of a second.
 _LAZY = {
     "Agent": "conversation",
     "Limits": "conversation",
-    "Toolbox": "toolbox",
-    "builtin_tools": "builtin",
-    "evaluate": "evaluation",
-    "extract": "extraction",
-    "extract_table": "folder_extraction",
+    "Toolbox": "tools.toolbox",
+    "builtin_tools": "tools.builtin",
+    "evaluate": "evaluation.scoring",
+    "extract": "extraction.text",
+    "extract_table": "extraction.folder",
     "live": "display",
     "replay": "replaying",
 }

@@ -9,17 +9,17 @@ from llama_index.core.agent.workflow import AgentOutput
 
 from ..storage import AskdirError, Index
 from ..storage.settings import changed
-from .approval import Approve
 from .background import iterate
-from .builtin import with_builtin
 from .history import Turn, plain_turn
-from .llama_tools import llama_tools
-from .llm import GuardedLLM
+from .model.llm import GuardedLLM
 from .prompts import SYSTEM_PROMPT
 from .records import Answer, Event, Usage
 from .run import Run
-from .toolbox import Toolbox
-from .tools import ToolLike
+from .tools.approval import Approve
+from .tools.builtin import with_builtin
+from .tools.definition import ToolLike
+from .tools.llama import llama_tools
+from .tools.toolbox import Toolbox
 from .worker import GuardedAgent
 
 
@@ -68,7 +68,7 @@ class Agent:
         self.index, self.settings = index, changed(settings, base_url=base_url, model=model, api_key=api_key)
         self.llm = GuardedLLM(self.settings, index.storage)
         if self.settings.mcp_servers:
-            from .mcp_client import mcp_tools
+            from .tools.mcp_client import mcp_tools
 
             tools = [*tools, *mcp_tools(self.settings)]
         self.toolbox = Toolbox(with_builtin(tools, index, self.settings), approve=approve, settings=self.settings)

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from .markers import CITATION
+from .checks.markers import CITATION
 from .prompts import fenced, result_text, sources_text
 from .records import Call, Json, Proposal, Reply, Source
 

@@ -9,8 +9,8 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from .figures import unverified_spans
-from .markers import CITATION
+from .checks.figures import unverified_spans
+from .checks.markers import CITATION
 
 # Noncharacters, which carry the bounds of a mark through Markdown and escaping.
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from .checking import INSTRUCTIONS
+from .checks.checking import INSTRUCTIONS
 from .records import Call, Source
 
 SYSTEM_PROMPT = (

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from ..storage import AskdirError, Index
 from ..storage.settings import changed
-from .builtin import with_builtin
 from .records import Json, Source, written
 from .runlog import read_run
-from .searching import retrieve
-from .toolbox import Toolbox
-from .tools import ToolLike
+from .tools.builtin import with_builtin
+from .tools.definition import ToolLike
+from .tools.searching import retrieve
+from .tools.toolbox import Toolbox
 
 
 @dataclass(frozen=True)

@@ -8,25 +8,25 @@ from dataclasses import replace
 from datetime import date
 
 from ..storage import AskdirError, Index
-from .approval import Approve, Denied, flagged
 from .background import in_thread
-from .budget import OverBudget
-from .builtin import TABLE_TOOLS
-from .checking import Checked, check
+from .checks.checking import Checked, check
 from .compaction import compact
-from .document_tools import coverage
-from .faults import ContextOverflow
 from .history import Step, Turn, messages, plain_turn, with_ids
-from .llm import GuardedLLM
-from .meter import Meter
+from .model.budget import OverBudget
+from .model.faults import ContextOverflow
+from .model.llm import GuardedLLM
+from .model.meter import Meter
+from .model.tokens import estimate
 from .prompts import LAST_REQUEST, SYSTEM_PROMPT
 from .records import Answer, Approval, Call, CallStarted, Event, Proposal, Reply, Source, Status
 from .runlog import RunLog
-from .searching import in_context, retrieve
-from .table_tools import table_note
-from .tokens import estimate
-from .toolbox import Toolbox, decide, readable
-from .tools import ToolLike
+from .tools.approval import Approve, Denied, flagged
+from .tools.builtin import TABLE_TOOLS
+from .tools.definition import ToolLike
+from .tools.documents import coverage
+from .tools.searching import in_context, retrieve
+from .tools.tables import table_note
+from .tools.toolbox import Toolbox, decide, readable
 
 OVERFLOW_RETRIES = 3
 # Compaction goes well under the limit, so that the next requests share a prefix that servers can cache.

@@ -16,8 +16,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from typing import Any, Self
 
+from .model.tokens import estimate, prompt_tokens
 from .records import Json
-from .tokens import estimate, prompt_tokens
 
 PIECE = 12
 _ids = count(1)

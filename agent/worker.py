@@ -20,12 +20,12 @@ from workflows.handler import WorkflowHandler
 
 from ..storage import AskdirError, Index
 from .history import Turn, plain_turn
-from .llama_tools import tool_output
-from .llm import GuardedLLM, chat_message
+from .model.llm import GuardedLLM, chat_message
 from .records import Call, Event, Json, Reply, Retract, Text
 from .run import Run
-from .toolbox import Toolbox, readable
-from .tools import ToolLike
+from .tools.definition import ToolLike
+from .tools.llama import tool_output
+from .tools.toolbox import Toolbox, readable
 
 
 @dataclass

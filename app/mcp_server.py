@@ -10,8 +10,8 @@ from mcp.server import Server
 
 from ..agent import Toolbox, tool
 from ..agent.background import in_thread
-from ..agent.document_tools import document_tools
-from ..agent.table_tools import table_note, table_tools
+from ..agent.tools.documents import document_tools
+from ..agent.tools.tables import table_note, table_tools
 from ..ingest import sync
 from ..storage import AskdirError, Index
 

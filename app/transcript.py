@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.segment import ControlType, SegmentLines
 
 from ..agent import Answer, Call, CallStarted, Event, Notice, Retract, Text
-from ..agent.figures import unverified_spans
+from ..agent.checks.figures import unverified_spans
 from ..agent.records import written
 from .terminal import console, plain
 

@@ -19,11 +19,11 @@ from peers import plain_stack
 from peers.onnx_embedding import OnnxEmbedding
 
 from askdir.agent import Agent
-from askdir.agent.measures import score
-from askdir.agent.questions import load_questions
+from askdir.agent.evaluation.measures import score
+from askdir.agent.evaluation.questions import load_questions
+from askdir.agent.model.tokens import prompt_tokens
 from askdir.agent.runlog import read_run
 from askdir.agent.testing import Endpoint, calls, says
-from askdir.agent.tokens import prompt_tokens
 from askdir.ingest import ingest
 from askdir.storage import Hit
 

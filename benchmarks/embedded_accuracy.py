@@ -18,8 +18,8 @@ from pathlib import Path
 from statistics import fmean
 
 from askdir.agent import Agent, Tool
-from askdir.agent.checking import PASSAGES_INSTEAD
-from askdir.agent.measures import estimate, holds_answer
+from askdir.agent.checks.checking import PASSAGES_INSTEAD
+from askdir.agent.evaluation.measures import estimate, holds_answer
 from askdir.ingest import ingest
 
 BFCL_MIX = ("simple_python", "parallel", "simple_python", "irrelevance")

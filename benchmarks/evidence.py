@@ -12,8 +12,8 @@ from statistics import fmean
 import platformdirs
 from peers.rankings import rankings
 
-from askdir.agent.measures import BUDGET, Estimate, deep_enough, score, summarise
-from askdir.agent.questions import Question, load_questions
+from askdir.agent.evaluation.measures import BUDGET, Estimate, deep_enough, score, summarise
+from askdir.agent.evaluation.questions import Question, load_questions
 from askdir.storage import Hit
 
 SYSTEMS = {"askdir": "askdir", "plain": "Plain stack", "haiku": "haiku.rag"}

@@ -15,8 +15,8 @@ from datetime import date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 
-from askdir.agent.checking import check
-from askdir.agent.measures import estimate
+from askdir.agent.checks.checking import check
+from askdir.agent.evaluation.measures import estimate
 from askdir.agent.records import Source
 
 SETS = ["xquad-en", "xquad-zh", "korquad-ko", "chunking-eval", "legal-contractnli", "scifact", "aws-docs"]

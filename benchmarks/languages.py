@@ -8,8 +8,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from askdir.agent.measures import score, summarise
-from askdir.agent.questions import load_questions
+from askdir.agent.evaluation.measures import score, summarise
+from askdir.agent.evaluation.questions import load_questions
 from askdir.ingest import ingest
 from askdir.storage.layout import FAST_MODEL
 

@@ -14,9 +14,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from askdir.agent.measures import estimate
-from askdir.agent.questions import load_questions
-from askdir.agent.relevance import relevant
+from askdir.agent.checks.relevance import relevant
+from askdir.agent.evaluation.measures import estimate
+from askdir.agent.evaluation.questions import load_questions
 from askdir.ingest import ingest
 
 PASSAGES = 5

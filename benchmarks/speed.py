@@ -19,7 +19,7 @@ import platformdirs
 from peers.haiku_client import open_haiku
 from timing import hardware, run, until_first_request
 
-from askdir.agent.questions import load_questions
+from askdir.agent.evaluation.questions import load_questions
 from askdir.storage import Index, load_settings
 
 HERE = Path(__file__).parent

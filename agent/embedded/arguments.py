@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, cast
 
-from ..figures import unverified_figures
+from ..checks.figures import unverified_figures
 from ..records import Json
-from ..tools import Tool
+from ..tools.definition import Tool
 from .routing import IDENTIFIER, words
 
 RELATIVE_DATE = re.compile(

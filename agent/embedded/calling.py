@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..prompts import inert
 from ..records import Call, Json, Proposal, written
 from ..schemas import is_object
-from ..tools import Tool
+from ..tools.definition import Tool
 from .arguments import RELATIVE_DATE, grounded
 from .parts import Part
 from .routing import LIKELY, likeness

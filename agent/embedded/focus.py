@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...storage.reranker import relevance
+from ..checks.relevance import topic
 from ..records import Source
-from ..relevance import topic
 
 CHARACTERS = 600
 CANDIDATES = 10

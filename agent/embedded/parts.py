@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ..relevance import topic
+from ..checks.relevance import topic
 
 _WH = r"what|which|who|whom|whose|when|where|why|how"
 _AUXILIARY = r"is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have"

@@ -9,10 +9,10 @@ from ...storage import Index
 from ...storage.encoder import load_encoder
 from ...storage.layout import FAST_MODEL
 from ...storage.tables import NamedTable
-from ..citations import vouching_text
+from ..checks.citations import vouching_text
+from ..checks.relevance import topic
 from ..records import Call, Source
-from ..relevance import topic
-from ..tools import Tool
+from ..tools.definition import Tool
 from .parts import Part
 
 # Cosines between a question and a tool's description: worth a try, likely, and beyond doubt.

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from ...storage.tables import NamedTable, list_tables
 from ..background import in_thread
-from ..markers import CITATION
+from ..checks.markers import CITATION
+from ..checks.relevance import relevant
 from ..records import Call, Proposal, Reply, Source, Text
-from ..relevance import relevant
 from .calling import propose
 from .focus import focus
 from .parts import Part, split

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..checking import PASSAGES_INSTEAD
-from ..figures import unverified_figures
-from ..markers import CITATION
+from ..checks.checking import PASSAGES_INSTEAD
+from ..checks.figures import unverified_figures
+from ..checks.markers import CITATION
 from ..prompts import inert
 from ..records import Call, Source, written
 from .focus import Focus

@@ -14,7 +14,7 @@ from ..terminal import print_json
 
 if TYPE_CHECKING:
     from ...agent import Agent, Approval, Tool
-    from ...agent.approval import Approve
+    from ...agent.tools.approval import Approve
 
 ENDPOINT_SETTINGS = (
     *("base_url", "model", "api_key", "temperature", "max_tokens", "max_tokens_ceiling", "context_window", "stream"),
@@ -59,7 +59,7 @@ def tools_to_stderr() -> Generator[None]:
 
 def approver(options: dict[str, Any]) -> "Approve":
     """Yes for the tools named by --allow, and a prompt for the others."""
-    from ...agent.approval import prompt
+    from ...agent.tools.approval import prompt
 
     def approve(call: "Approval") -> bool:
         return call.name in options.get("allow", ()) or prompt(call)

@@ -16,7 +16,7 @@ from .ask import ENDPOINT_SETTINGS
 def doctor_command(as_json: bool, **options: Any) -> None:
     """Try the endpoint, and name the setting that mends each failure."""
     from ...agent.background import iterate
-    from ...agent.doctor import Finding, examine
+    from ...agent.model.doctor import Finding, examine
 
     findings: list[Finding] = []
     for finding in iterate(examine(settings_from(options))):

@@ -13,8 +13,8 @@ from ..terminal import plain, print_json, print_table
 from .ask import agent_options, open_agent
 
 if TYPE_CHECKING:
-    from ...agent.evaluation import Evaluation
-    from ...agent.questions import Question
+    from ...agent.evaluation.questions import Question
+    from ...agent.evaluation.scoring import Evaluation
 
 # Measure, its name for people, and the format of its values.
 MEASURES = {
@@ -48,8 +48,8 @@ NAMED = 10
 @json_option
 def eval_command(file: Path, budget: int, limit: int | None, answers: bool, as_json: bool, **options: Any) -> None:
     """Score search, and answers, against labelled questions."""
-    from ...agent.evaluation import evaluate
-    from ...agent.questions import load_questions
+    from ...agent.evaluation.questions import load_questions
+    from ...agent.evaluation.scoring import evaluate
 
     questions = load_questions(file)[:limit]
     # What a tool prints must not end up among the results.

@@ -33,8 +33,8 @@ def extract_command(
         raise click.UsageError("Give DIR with --table NAME, or else --text.")
     from rich.progress import MofNCompleteColumn, Progress
 
-    from ...agent.extraction import extract, load_schema
-    from ...agent.folder_extraction import extract_table
+    from ...agent.extraction.folder import extract_table
+    from ...agent.extraction.text import extract, load_schema
 
     fields = load_schema(schema)
     if table is None:

@@ -12,10 +12,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ...agent import Agent
-from ...agent.approval import visible
 from ...agent.display import remarks
 from ...agent.markup import passage_html, prose_html
 from ...agent.records import Answer, Approval, Call, CallStarted, Event, Json, Notice, Retract, Text, written
+from ...agent.tools.approval import visible
 from .wire import Emit, EventStream, JsonResponse, Refusal, parse
 
 MOST_CONVERSATIONS = 64

@@ -15,7 +15,7 @@ from pathlib import Path
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from ...agent.figures import letters
+from ...agent.checks.figures import letters
 
 LONGEST_SIDE = 1800
 SHORTEST_MATCH = 8

@@ -17,7 +17,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from ...agent import Agent, Approval
-from ...agent.approval import Denied
+from ...agent.tools.approval import Denied
 from ...ingest import sync, watch
 from ...storage import AskdirError, Index
 from ..memory import trim

@@ -1,6 +1,7 @@
 import pytest
 
-from askdir.agent import Agent, meter, tool
+from askdir.agent import Agent, tool
+from askdir.agent.model import meter
 from askdir.ingest import ingest
 
 FILES = {

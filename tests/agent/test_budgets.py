@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from llama_index.core.utils import get_tokenizer
 from protocol import assert_valid, results
 
-from askdir.agent import throttle, tool
+from askdir.agent import tool
+from askdir.agent.model import throttle
+from askdir.agent.model.tokens import estimate, prompt_tokens
 from askdir.agent.testing import Scripted, calls, fails, says
-from askdir.agent.tokens import estimate, prompt_tokens
 from askdir.storage import AskdirError
 
 OVERFLOW = fails(400, "This model's maximum context length is 4096 tokens.")

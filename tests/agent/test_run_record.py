@@ -5,7 +5,7 @@ import pytest
 
 from askdir.agent import Agent, replay, tool
 from askdir.agent.background import iterate
-from askdir.agent.doctor import examine
+from askdir.agent.model.doctor import examine
 from askdir.agent.runlog import list_runs, read_run
 from askdir.agent.testing import calls, fails, says
 from askdir.ingest import ingest, sync

@@ -8,9 +8,9 @@ from llama_index.core.tools import FunctionTool, QueryEngineTool
 from pydantic import BaseModel, Field
 
 from askdir.agent import Tool, Toolbox, load_tools, tool
-from askdir.agent.calculator import calculate
-from askdir.agent.searching import PassageEngine
-from askdir.agent.tools import as_tool
+from askdir.agent.tools.calculator import calculate
+from askdir.agent.tools.definition import as_tool
+from askdir.agent.tools.searching import PassageEngine
 from askdir.storage import AskdirError
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from protocol import assert_valid
 
 from askdir.agent import Agent, Retract, Text, extract
-from askdir.agent.replies import Assembly
+from askdir.agent.model.replies import Assembly
 from askdir.agent.testing import Scripted, calls, fails, says
 from askdir.storage import AskdirError
 

@@ -6,7 +6,7 @@ from typing import Literal
 import pytest
 
 from askdir.agent import Agent, Limits, tool
-from askdir.agent.checking import PASSAGES_INSTEAD
+from askdir.agent.checks.checking import PASSAGES_INSTEAD
 from askdir.agent.embedded.parts import split
 from askdir.agent.testing import calls, says
 from askdir.ingest import ingest

@@ -1,7 +1,7 @@
 import pytest
 
-from askdir.agent.checking import PASSAGES_INSTEAD, check
-from askdir.agent.markers import resolve
+from askdir.agent.checks.checking import PASSAGES_INSTEAD, check
+from askdir.agent.checks.markers import resolve
 from askdir.agent.records import Call, Source
 from askdir.storage import reranker
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from askdir.agent.figures import find_figures, unverified_figures, unverified_spans
+from askdir.agent.checks.figures import find_figures, unverified_figures, unverified_spans
 
 SAME = [
     ("1234.5", "€1,234.50"),

@@ -3,8 +3,8 @@ from math import log2
 
 import pytest
 
-from askdir.agent.measures import deep_enough, estimate, holds_answer, score, touches
-from askdir.agent.questions import Label, Question, load_questions
+from askdir.agent.evaluation.measures import deep_enough, estimate, holds_answer, score, touches
+from askdir.agent.evaluation.questions import Label, Question, load_questions
 from askdir.storage import AskdirError, Hit
 
 SPAN = "The hotel limit is 150 EUR per night, breakfast included."

@@ -1,6 +1,6 @@
 import pytest
 
-from askdir.agent.relevance import relevant
+from askdir.agent.checks.relevance import relevant
 from askdir.storage import Hit
 from askdir.storage.reranker import MODEL, relevance
 

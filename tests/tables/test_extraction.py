@@ -11,7 +11,7 @@ import pytest
 from pydantic import BaseModel, field_validator
 
 from askdir.agent import extract
-from askdir.agent.folder_extraction import extract_table
+from askdir.agent.extraction.folder import extract_table
 from askdir.agent.testing import Endpoint, calls, fails, says
 from askdir.ingest import ingest
 from askdir.storage import AskdirError

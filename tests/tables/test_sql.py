@@ -9,8 +9,8 @@ import duckdb
 import pytest
 from sheet_files import xlsx
 
-from askdir.agent.table_tools import table_note, table_tools
 from askdir.agent.testing import calls, says
+from askdir.agent.tools.tables import table_note, table_tools
 from askdir.ingest import ingest
 from askdir.storage import AskdirError, Column, StoredTable, sql, sql_process
 from askdir.storage.quoting import KEYWORDS

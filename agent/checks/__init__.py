@@ -1,0 +1,1 @@
+"""What a model's text must pass: citations, figures and the relevance gate."""

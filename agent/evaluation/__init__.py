@@ -1,0 +1,1 @@
+"""Search and answers, scored against labelled questions."""

@@ -1,0 +1,1 @@
+"""A text becomes the fields of a schema, and a folder becomes a table."""
