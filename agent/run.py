@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from datetime import date
@@ -66,6 +66,7 @@ class Run:
         self._system, self._approve = f"{system or SYSTEM_PROMPT} Today is {date.today()}.", approve
         self._asked: list[Approval] = []
         self._repeats = 0
+        self._embedded: AsyncIterator[Reply] | None = None
         self._stopped: tuple[Status, str] | None = None
 
     @property
@@ -105,9 +106,10 @@ class Run:
             self._stopped = "step_limit", "The model kept repeating the same call." if self._repeats >= 2 else limit
         try:
             if self.llm.embedded:
-                from .embedded import next_reply
+                from .embedded import replies
 
-                reply = await next_reply(self)
+                self._embedded = self._embedded or replies(self)
+                reply = await anext(self._embedded)
             else:
                 reply = await self._fitted_request()
         except OverBudget as error:

@@ -3,11 +3,12 @@
 import json
 import os
 import secrets
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from ..storage import AskdirError, Rows, Settings
+from ..storage.records import jsonable
 from .records import Json
 
 FORMAT = 1
@@ -31,7 +32,7 @@ class RunLog:
         if self._file is None:
             return
         now = datetime.now().astimezone().isoformat(timespec="milliseconds")
-        line = json.dumps({"event": event, "time": now, **fields}, ensure_ascii=False, default=_jsonable)
+        line = json.dumps({"event": event, "time": now, **fields}, ensure_ascii=False, default=jsonable)
         with open(self._file, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(self._settings.hidden(line).encode(errors="replace") + b"\n")
 
@@ -115,7 +116,3 @@ def _events(file: Path) -> list[Json]:
         except ValueError:
             break  # A run that was killed can leave half a line.
     return events
-
-
-def _jsonable(value: object) -> object:
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)

@@ -1,8 +1,9 @@
-"""Arguments as JSON: parsing them strictly, and checking them against a JSON Schema."""
+"""JSON values and their schemas: parsing strictly, checking, and looking inside them."""
 
 import json
 import math
 import re
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NoReturn, cast
 
@@ -47,6 +48,27 @@ def closed(schema: dict[str, Any]) -> dict[str, Any]:
     if schema.keys() & {"allOf", "anyOf", "oneOf", "$ref"}:
         return schema
     return {"type": "object", "properties": dict[str, Any](), "additionalProperties": False} | schema
+
+
+def leaves(value: object) -> Iterator[object]:
+    """Each value, at any depth, that is neither an object nor a list."""
+    if isinstance(value, dict | list):
+        for inner in cast(dict[str, object], value).values() if isinstance(value, dict) else cast(list[object], value):
+            yield from leaves(inner)
+    else:
+        yield value
+
+
+def choices(field: Any, schema: dict[str, Any], depth: int = 5) -> list[Any]:
+    """The values of a schema's field that is an enum, perhaps by reference, optional, or in a list."""
+    if not isinstance(field, dict) or not depth:
+        return []
+    found = cast(dict[str, Any], field)
+    defined: dict[str, Any] = schema.get("$defs", {}) | schema.get("definitions", {})
+    inner = [defined.get(found.get("$ref", "").rpartition("/")[2]), found.get("items")]
+    inner += [option for key in ("anyOf", "oneOf", "allOf") for option in found.get(key, ())]
+    own: list[Any] = [found["const"]] if "const" in found else found.get("enum", [])
+    return own + [option for one in inner for option in choices(one, schema, depth - 1)]
 
 
 def _begins_with_a_day(value: object) -> bool:

@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, is_dataclass
 from typing import TYPE_CHECKING
 
 import click
+
+from ..storage.records import jsonable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -33,8 +34,7 @@ def place(path: str, page: int | None) -> str:
 
 
 def print_json(value: object) -> None:
-    """Print one JSON value. Dataclasses become objects; dates and decimals become strings."""
-    text = json.dumps(value, ensure_ascii=False, indent=2, default=_jsonable)
+    text = json.dumps(value, ensure_ascii=False, indent=2, default=jsonable)
     click.echo(_CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text))
 
 
@@ -48,7 +48,3 @@ def print_table(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> Non
     for row in rows:
         table.add_row(*("" if value is None else plain(str(value)) for value in row))
     console().print(table)
-
-
-def _jsonable(value: object) -> object:
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)

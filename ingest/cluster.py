@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..storage import AskdirError, Document, Unreadable
+from ..storage.errors import needs_extra
 from .parsing import Parsers
 from .workers import Workers, encode
 
@@ -16,10 +17,8 @@ CONNECT_SECONDS = 10
 
 @contextlib.contextmanager
 def cluster_workers(address: str) -> Generator[Workers]:
-    try:
+    with needs_extra("cluster", "--cluster"):
         import distributed
-    except ImportError:
-        raise AskdirError('--cluster needs Dask. Run: pip install "askdir[cluster]"') from None
     dask: Any = distributed
     try:
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)

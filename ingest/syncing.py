@@ -12,6 +12,7 @@ from ..storage import AskdirError, File, Index, Table, load_settings
 from ..storage.catalog import Seen
 from ..storage.extractions import prune
 from ..storage.layout import FAST_MODEL, FAST_MODEL_FOR_TORCH
+from ..storage.progress import progress_bar
 from ..storage.records import Chunk
 from .chunking import chunk
 from .examining import examine, is_current
@@ -182,9 +183,6 @@ def _encode(index: Index, model: str, workers: Workers, progress: bool, *, remot
 @contextlib.contextmanager
 def _stage(index: Index, title: str, total: int, unit: str, progress: bool) -> Generator[Callable[[int], None]]:
     """Show a stage's progress, and commit as it goes, so that an interrupted sync keeps its work."""
-    from tqdm import tqdm
-
-    shown = progress and (sys.stderr.isatty() or "ipykernel" in sys.modules)
     committed = time.monotonic()
 
     def advance(count: int) -> None:
@@ -194,7 +192,7 @@ def _stage(index: Index, title: str, total: int, unit: str, progress: bool) -> G
             index.catalog.commit()
             committed = time.monotonic()
 
-    with tqdm(desc=title, total=total, unit=f" {unit}", disable=not shown, leave=False, delay=0.2) as bar:
+    with progress_bar(title, total, unit, wanted=progress) as bar:
         yield advance
     index.catalog.commit()
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..storage import Document
+from ..storage.processes import cores
 from .parsing import Parsers
 
 Item = TypeVar("Item")
@@ -33,8 +34,6 @@ def encode(model: str, device: str | None, texts: Sequence[str]) -> list[bytes]:
 
 @contextlib.contextmanager
 def local_workers() -> Generator[Workers]:
-    from ..storage.encoder import cores
-
     with contextlib.closing(Parsers()) as parsers:
         yield Workers(parsers.read, encode, cores())
 

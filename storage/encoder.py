@@ -1,6 +1,5 @@
 """Text as vectors: a fast built-in encoder, or any Hugging Face model."""
 
-import os
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, Protocol
@@ -9,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from .errors import AskdirError
+from .errors import AskdirError, first_line
 from .hub import fetch
 from .layout import FAST_MODEL
+from .processes import cores
 
 Vectors = NDArray[np.float32]
 MOST_TOKENS = 256
@@ -25,10 +25,6 @@ class Encoder(Protocol):
     def encode(self, texts: Sequence[str]) -> Vectors: ...
 
     def encode_query(self, query: str) -> Vectors: ...
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache
@@ -79,9 +75,8 @@ class TorchEncoder:
                 model_name=model, device=device, embed_batch_size=64, cache_folder=HF_HUB_CACHE
             )
         except Exception as error:
-            cause = str(error).strip().split("\n")[0].rstrip(".")
             raise AskdirError(
-                f"The embedding model {model} could not be loaded on {device or 'this machine'}: {cause}. "
+                f"The embedding model {model} could not be loaded on {device or 'this machine'}: {first_line(error)}. "
                 "Check embedding_model, device and the connection."
             ) from None
         transformer: Any = self._embedding._model  # pyright: ignore[reportPrivateUsage]

@@ -4,7 +4,7 @@ import logging
 import sys
 from pathlib import Path
 
-from .errors import AskdirError
+from .errors import AskdirError, first_line
 
 
 def fetch(repo: str, filename: str, *, about: str) -> Path:
@@ -26,7 +26,7 @@ def fetch(repo: str, filename: str, *, about: str) -> Path:
     try:
         return Path(hf_hub_download(repo, filename))
     except Exception as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         raise AskdirError(
-            f"Could not download {filename} from {repo}: {cause}. Check the name and the connection, then retry."
+            f"Could not download {filename} from {repo}: {first_line(error)}. "
+            "Check the name and the connection, then retry."
         ) from None

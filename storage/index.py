@@ -2,6 +2,7 @@
 
 import shutil
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
@@ -52,7 +53,7 @@ class Index:
         with self.store.locked():
             if not (model := self.catalog.get("model")):
                 raise AskdirError(f"{self.folder} has no index yet. Ingest it first.")
-            files = self._matching(path) if path else None
+            files = self._file_ids(path)
             if not query.strip():
                 return Rows()
             return Rows(search(self.store, load_encoder(model, self.settings.device), query, k=k, files=files))
@@ -73,9 +74,10 @@ class Index:
             raise AskdirError(f"{file.path} is not indexed: {file.reason}")
         return file
 
-    def files(self) -> Rows[File]:
-        """Every file, with the reason if it, or a part of it, is not indexed."""
-        return Rows(self.catalog.files())
+    def files(self, path: str | None = None) -> Rows[File]:
+        """The files, with the reason if one, or a part of it, is not indexed. `path` narrows them as in `search`."""
+        matches = self._matcher(path)
+        return Rows(file for file in self.catalog.files() if not matches or matches(file.path))
 
     def tables(self) -> "Rows[NamedTable]":
         """The tables that `sql` can query."""
@@ -99,13 +101,17 @@ class Index:
         given = PurePath(str(path).encode(errors="replace").decode())
         return (given.relative_to(self.folder) if given.is_relative_to(self.folder) else given).as_posix()
 
-    def _matching(self, path: str) -> list[int] | None:
-        wanted = _loose(self._relative(path))
-        if wanted == ".":
+    def _matcher(self, path: str | None) -> Callable[[str], bool] | None:
+        """A test of whether a file is at, below or matched by `path`. None if that is the whole folder."""
+        wanted = _loose(self._relative(path or ".")).strip("/")
+        if wanted in ("", "."):
             return None
-        names = ((_loose(name), id) for name, id in self.catalog.file_ids().items())
-        ids = [id for name, id in names if f"{name}/".startswith(f"{wanted}/") or fnmatchcase(name, wanted)]
-        if not ids:
+        return lambda name: f"{_loose(name)}/".startswith(f"{wanted}/") or fnmatchcase(_loose(name), wanted)
+
+    def _file_ids(self, path: str | None) -> list[int] | None:
+        if not (matches := self._matcher(path)):
+            return None
+        if not (ids := [id for name, id in self.catalog.file_ids().items() if matches(name)]):
             raise AskdirError(f"No indexed file matches {path}. Give a file, a subfolder or a glob such as *.pdf.")
         return ids
 

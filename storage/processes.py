@@ -15,6 +15,11 @@ from .errors import AskdirError
 Result = TypeVar("Result")
 
 
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Crashed(Exception):
     """The worker died during a call."""
 

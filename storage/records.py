@@ -1,7 +1,7 @@
 """The values that pass between reading, storing and answering."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, is_dataclass
 from pathlib import Path
 
 
@@ -96,3 +96,8 @@ class Hit:
     text: str
     score: float
     heading: str = ""
+
+
+def jsonable(value: object) -> object:
+    """A `default` for json.dumps: records become objects, and dates and decimals become strings."""
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)

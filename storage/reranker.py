@@ -3,7 +3,6 @@
 The model is a six-layer BERT. Running it in numpy spares the seconds that importing PyTorch takes.
 """
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -15,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .hub import fetch
+from .processes import cores
 
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 LAYERS, HEADS, MAX_TOKENS = 6, 12, 512
@@ -32,7 +32,7 @@ def relevance(query: str, passages: Sequence[str]) -> list[float]:
         model = _load()
         pairs = model.tokenizer.encode_batch([(_encodable(query), _encodable(text)) for text in passages])
         # BLAS threads spin while they wait for each other on busy cores. One passage a thread does not.
-        with model.blas.limit(limits=1), ThreadPoolExecutor(os.cpu_count()) as pool:
+        with model.blas.limit(limits=1), ThreadPoolExecutor(cores()) as pool:
             return list(pool.map(model.logit, pairs))
 
 

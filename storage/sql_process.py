@@ -4,7 +4,6 @@ One call of a function such as repeat() heeds neither DuckDB's memory limit nor 
 """
 
 import atexit
-import os
 import sys
 import threading
 from contextlib import suppress
@@ -12,7 +11,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from .errors import AskdirError
-from .processes import Crashed, Processes, TooSlow
+from .processes import Crashed, Processes, TooSlow, cores
 from .quoting import identifier, literal
 
 if TYPE_CHECKING:
@@ -66,7 +65,7 @@ def _closed_in(views: Views) -> "DuckDBPyConnection":
     connection = duckdb.connect(
         config={
             "memory_limit": f"{MEMORY}B",
-            "threads": min(os.cpu_count() or 1, 8),
+            "threads": min(cores(), 8),
             "temp_directory": "",
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from .catalog import Catalog
-from .errors import AskdirError
+from .errors import AskdirError, first_line
 from .layout import flush
 
 if TYPE_CHECKING:
@@ -160,8 +160,8 @@ class Store:
             (vectors, _), self._open = self._open, None
             vectors.close()
 
-    def _unwritable(self, cause: object) -> AskdirError:
+    def _unwritable(self, cause: Exception) -> AskdirError:
         return AskdirError(
-            f"The index in {self.directory} could not be written: {str(cause).strip().splitlines()[0]}. "
+            f"The index in {self.directory} could not be written: {first_line(cause)}. "
             "If the disk is full, free some space. Then run again: the work so far is kept."
         )

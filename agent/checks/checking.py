@@ -1,14 +1,13 @@
 """The check at the end of a run: citations resolved, figures looked up, and no answer from memory."""
 
 import re
-import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..records import Call, Source, written
 from .citations import attach, vouching_text
 from .figures import unverified_figures
-from .markers import CITATION, resolve
+from .markers import CITATION, quoted, resolve
 from .relevance import relevant, topic
 
 INSTRUCTIONS = (
@@ -91,8 +90,8 @@ def check(
 def nothing_found(sources: Sequence[Source], text: str = NOT_FOUND) -> Checked:
     """The answer to a question that nothing answers, with the nearest passages."""
     nearest = [source for source in sources if not source.call][:NEAREST]
-    listed = f"\n\nThe nearest passages:\n\n{_quoted(nearest, EXCERPT)}" if nearest else ""
-    return Checked(text + listed, nearest, [], not_found=True)
+    listed = ["The nearest passages:", *map(quoted, map(_excerpt, nearest))] if nearest else []
+    return Checked("\n\n".join([text, *listed]), nearest, [], not_found=True)
 
 
 def _vouches(call: Call) -> bool:
@@ -134,7 +133,7 @@ def _instead(results: list[Source], used: list[Source], question: str, passages:
     if not shown:
         return nothing_found(passages)
     shown = _numbered(shown, {source.n for source in shown})
-    return Checked(f"{PASSAGES_INSTEAD}\n\n{_quoted(shown)}", shown, [])
+    return Checked("\n\n".join([PASSAGES_INSTEAD, *map(quoted, shown)]), shown, [])
 
 
 def _numbered(sources: Sequence[Source], numbers: set[int]) -> list[Source]:
@@ -142,14 +141,6 @@ def _numbered(sources: Sequence[Source], numbers: set[int]) -> list[Source]:
     return [by_number[n] for n in sorted(numbers)]
 
 
-def _quoted(sources: Sequence[Source], length: int | None = None) -> str:
-    blocks: list[str] = []
-    for source in sources:
-        text = source.text.strip()
-        if length:
-            text = " ".join(text.split()).lstrip("# ")
-            text = text if len(text) <= length else text[:length] + "…"
-        # A document's own [3] is no citation of ours.
-        block = CITATION.sub(r"(\1)", f"{source.label}\n{textwrap.indent(text, '> ', lambda _: True)}")
-        blocks.append(f"[{source.n}] {block}")
-    return "\n\n".join(blocks)
+def _excerpt(source: Source) -> Source:
+    text = " ".join(source.text.split()).lstrip("# ")
+    return replace(source, text=text if len(text) <= EXCERPT else text[:EXCERPT] + "…")

@@ -8,8 +8,6 @@ from .figures import Figure, find_figures, held
 from .markers import CITATION, CODE
 from .relevance import topic
 
-__all__ = ["CITATION", "attach", "vouching_text"]
-
 # The share of a sentence's words that its source must hold; and what holding its figures adds in a contest.
 SUPPORT = 0.5
 FIGURE_BONUS = 0.25

@@ -1,7 +1,10 @@
-"""Citation markers in a model's text, brought to the one form [1][2]."""
+"""Citation markers: a model's, brought to the one form [1][2], and those before the sources that we quote."""
 
 import re
+import textwrap
 from collections.abc import Collection
+
+from ..records import Source
 
 CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.S)
 CITATION = re.compile(r"\[([1-9]\d{0,3})\]")
@@ -33,3 +36,17 @@ def resolve(text: str, known: Collection[int]) -> tuple[str, set[int]]:
         return match["space"] + "".join(f"[{n}]" for n in alive) if alive else ""
 
     return _WRITTEN.sub(rewrite, text), cited
+
+
+def uncited(text: str) -> str:
+    """A document's or a tool's text, in which its own [3] cannot pass for a citation of ours."""
+    return CITATION.sub(r"(\1)", text)
+
+
+def block_quote(text: str) -> str:
+    return textwrap.indent(uncited(text.strip()), "> ", lambda _: True)
+
+
+def quoted(source: Source) -> str:
+    """A source under its marker and its label."""
+    return f"[{source.n}] {uncited(source.label)}\n{block_quote(source.text)}"

@@ -1,6 +1,6 @@
 """The model that runs when no endpoint is set, and all that is special to a small model."""
 
 from .server import Server, serve
-from .steps import next_reply
+from .steps import replies
 
-__all__ = ["Server", "next_reply", "serve"]
+__all__ = ["Server", "replies", "serve"]

@@ -1,11 +1,11 @@
 """Takes out of a call what the user never said. The model fills every argument, known or not."""
 
 import re
-from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 from ..checks.figures import unverified_figures
 from ..records import Json
+from ..schemas import choices, leaves
 from ..tools.definition import Tool
 from .routing import IDENTIFIER, words
 
@@ -29,8 +29,8 @@ def grounded(tool: Tool, arguments: Json, said: str) -> Json | None:
     for name, value in arguments.items():
         schema: Json = properties[name] if isinstance(properties.get(name), dict) else {}
         required = name in tool.schema.get("required", ())
-        leaves = list(_leaves(value))
-        if leaves and all(_has_ground(leaf, name, schema, said, required) for leaf in leaves):
+        given, listed = list(leaves(value)), choices(schema, tool.schema)
+        if given and all(_has_ground(leaf, name, schema, listed, said, required) for leaf in given):
             kept[name] = value
         elif required or (_DATE.match(str(value)) and _MONTH.search(said)):
             # Without its dates, a question about March would be answered for all time.
@@ -50,33 +50,16 @@ def is_said(text: str, said: str) -> bool:
     return not unverified_figures(text, [said]) and len(own & words(said)) * 2 >= len(own)
 
 
-def _has_ground(value: object, name: str, schema: Json, said: str, required: bool) -> bool:
+def _has_ground(value: object, name: str, schema: Json, listed: list[Any], said: str, required: bool) -> bool:
     if value is None or isinstance(value, bool):
         return required or (value is not None and bool(words(name) & words(said)))
     if isinstance(value, int | float):
         number = f"{abs(value):f}".rstrip("0").rstrip(".")
         return number in re.findall(r"\d+(?:\.\d+)?", said) or not unverified_figures(number, [said])
-    text = str(value)
+    text, is_id = str(value), not listed and re.search(r"(?:^|_)id$|[a-z]Id$", name)
     # A choice among given values, or a code such as USD, is the model's reading of other words.
-    if required and (text in _choices(schema) or re.fullmatch(r"[A-Z]{2,3}", text)) and not _is_id(name, schema):
+    if required and (text in listed or re.fullmatch(r"[A-Z]{2,3}", text)) and not is_id:
         return True
-    if _is_id(name, schema) and not re.search(r"\d", text) and IDENTIFIER.search(schema.get("description", "A1")):
+    if is_id and not re.search(r"\d", text) and IDENTIFIER.search(schema.get("description", "A1")):
         return False
     return is_said(text, said)
-
-
-def _is_id(name: str, schema: Json) -> bool:
-    return bool(re.search(r"(?:^|_)id$|[a-z]Id$", name)) and not _choices(schema)
-
-
-def _choices(schema: Json) -> list[Any]:
-    inner = [*schema.get("anyOf", ()), *([schema["items"]] if isinstance(schema.get("items"), dict) else [])]
-    return [*schema.get("enum", ()), *(choice for each in inner for choice in _choices(each))]
-
-
-def _leaves(value: object) -> Iterator[object]:
-    if isinstance(value, dict | list):
-        for inner in cast(Json, value).values() if isinstance(value, dict) else cast(list[object], value):
-            yield from _leaves(inner)
-    else:
-        yield value

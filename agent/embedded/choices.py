@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from ...storage.encoder import FAST_MODEL, load_encoder
+from ...storage.encoder import load_encoder
+from ...storage.layout import FAST_MODEL
 
 
 def nearest_option(options: Sequence[str], text: str, salient: str) -> str:

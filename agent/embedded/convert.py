@@ -8,8 +8,8 @@ from typing import Any
 import gguf
 import numpy as np
 from numpy.typing import NDArray
-from rich.console import Console
-from rich.progress import track
+
+from ...storage.progress import progress_bar
 
 SOURCES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 QUANTISATION = gguf.GGMLQuantizationType.Q8_0
@@ -65,11 +65,12 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], tokeniz
 
 def _tensors(file: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
     # The safetensors package needs PyTorch for bfloat16, which is only the upper half of a float32.
-    with file.open("rb") as stream:
+    with file.open("rb") as stream, progress_bar("Converting", None, "tensors") as bar:
         header = json.loads(stream.read(int.from_bytes(stream.read(8), "little")))
         header.pop("__metadata__", None)
-        start, console = stream.tell(), Console(stderr=True)
-        for name in track(header, "Converting", console=console, transient=True, disable=not console.is_terminal):
+        start, bar.total = stream.tell(), len(header)
+        for name in header:
+            bar.update()
             begin, end = header[name]["data_offsets"]
             stream.seek(start + begin)
             halves = np.frombuffer(stream.read(end - begin), "<u2").reshape(header[name]["shape"])

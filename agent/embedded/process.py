@@ -24,9 +24,7 @@ def main() -> None:
     params.ui = params.endpoint_slots = params.warmup = params.fit_params = False
     params.cache_ram_mib = 512
     params.verbosity = 1
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    # On a larger machine, half of the cores are usually hyperthreads or efficiency cores, which only hold it up.
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = min(cores, max(4, cores // 2), 16)
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = orders["threads"]
     server = llama.Server(params)
     try:
         print(server.listening_address, flush=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 from threading import Lock
 
 from ...storage import AskdirError, Settings
+from ...storage.processes import cores
 from .weights import DEFAULT, locate
 
 # Memory for the window is taken at the start (0.8 GB), and a CPU needs minutes to read this much.
@@ -51,7 +52,9 @@ def serve(settings: Settings) -> Server:
 
 def _start(model: str, window: int) -> Server:
     file, key = locate(model), secrets.token_urlsafe(32)
-    orders = {"file": str(file), "template": _template(file), "context_window": window, "key": key}
+    # On a larger machine, half of the cores are usually hyperthreads or efficiency cores, which only hold it up.
+    threads = min(cores(), max(4, cores() // 2), 16)
+    orders = {"file": str(file), "template": _template(file), "context_window": window, "key": key, "threads": threads}
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
             [sys.executable, "-P", HERE / "process.py"],

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...storage.tables import NamedTable, list_tables
 from ..background import in_thread
-from ..checks.markers import CITATION
+from ..checks.markers import CITATION, quoted
 from ..checks.relevance import relevant
 from ..records import Call, Proposal, Reply, Source, Text
 from .calling import propose
@@ -25,7 +25,7 @@ from .routing import (
     tools_for,
     words,
 )
-from .wording import failure, quoted, result_as_it_is, summary, worded
+from .wording import failure, result_as_it_is, summary, worded
 
 if TYPE_CHECKING:
     from ..run import Run
@@ -34,14 +34,8 @@ Calls = AsyncIterator[Sequence[Proposal]]
 _EMPTY = re.compile(r"^(?:From no table|No rows\.|No row has )|--- \|\n\| NULL \|(?!\n\|)$", re.MULTILINE)
 
 
-async def next_reply(run: "Run") -> Reply:
-    """The next calls to make, or the answer."""
-    # Kept on the run, so that it goes when an interrupted run does.
-    replies: AsyncIterator[Reply] = vars(run).setdefault("_embedded", _replies(run))
-    return await anext(replies)
-
-
-async def _replies(run: "Run") -> AsyncIterator[Reply]:
+async def replies(run: "Run") -> AsyncIterator[Reply]:
+    """Each round's calls, and last the answer."""
     parts = split(run.question, run.earlier[-1].question if run.earlier else "")
     tables: list[NamedTable] = await in_thread(list_tables, run.index) if run.tables else []
     attempts: list[Attempt] = []

@@ -1,6 +1,5 @@
 """The `model` setting, as a GGUF file on this machine: found, downloaded or converted."""
 
-import os
 import re
 import sys
 from pathlib import Path
@@ -9,7 +8,9 @@ import platformdirs
 from filelock import FileLock
 
 from ...storage import AskdirError
+from ...storage.errors import first_line
 from ...storage.hub import fetch
+from ...storage.layout import flush
 
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 HUB_NAME = re.compile(
@@ -47,9 +48,8 @@ def _choose(repo: str, quantisation: str | None) -> str:
     try:
         names = [name for name in list_repo_files(repo) if name.endswith(".gguf")]
     except Exception as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         raise AskdirError(
-            f"Could not list the files of {repo}: {cause}. Check the name and the connection; "
+            f"Could not list the files of {repo}: {first_line(error)}. Check the name and the connection; "
             "if an endpoint serves this model, set --base-url too."
         ) from None
     if chosen := next(filter(wanted.fullmatch, names), None):
@@ -74,8 +74,7 @@ def _converted(repo: str, about: str) -> Path:
             partial = target.with_suffix(".partial")
             try:
                 convert(sources, partial)
-                with partial.open("r+b") as written:
-                    os.fsync(written.fileno())
+                flush(partial)
                 partial.replace(target)
             except OSError as error:
                 raise AskdirError(f"Could not write {target}: {error}. Free some space there, then retry.") from None

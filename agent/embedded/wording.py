@@ -1,14 +1,13 @@
 """The turn in which the model words an answer, without tools; and the answers that code gives in its place."""
 
 import re
-import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..checks.checking import PASSAGES_INSTEAD
 from ..checks.figures import unverified_figures
-from ..checks.markers import CITATION
+from ..checks.markers import CITATION, block_quote, quoted, uncited
 from ..prompts import inert
 from ..records import Call, Source, written
 from .focus import Focus
@@ -59,10 +58,6 @@ async def summary(run: "Run", read: Call) -> str:
     return said if text == whole else f"{said}\n\nThis covers only the beginning of {first.path}."
 
 
-def quoted(source: Source) -> str:
-    return f"[{source.n}] {source.label}\n{_block(source.text)}"
-
-
 def result_as_it_is(call: Call) -> str:
     if call.outcome != "ok":
         return (
@@ -78,8 +73,8 @@ def result_as_it_is(call: Call) -> str:
         rows = [line for line in lines if line.startswith("|")]
         return "\n\n".join([f"{origin} {numbers}:", "\n".join(rows), *lines[len(rows) :]])
     if len(call.result) < 200 and "\n" not in call.result:
-        return f"{call.name} returned: {_uncited(call.result)} {numbers}"
-    return f"{call.name} returned {numbers}:\n\n{_block(call.result)}"
+        return f"{call.name} returned: {uncited(call.result)} {numbers}"
+    return f"{call.name} returned {numbers}:\n\n{block_quote(call.result)}"
 
 
 def failure(call: Call) -> str:
@@ -124,12 +119,3 @@ def _can_read(run: "Run", text: str) -> bool:
 
 def _numbers(sources: Sequence[Source]) -> str:
     return "".join(f"[{source.n}]" for source in sources)
-
-
-def _block(text: str) -> str:
-    return textwrap.indent(_uncited(text.strip()), "> ", lambda _: True)
-
-
-def _uncited(text: str) -> str:
-    # A document's own [3] is no citation of ours.
-    return CITATION.sub(r"(\1)", text)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from math import log2
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -100,12 +101,12 @@ def holds_answer(text: str, answers: Iterable[str]) -> bool:
 def ndcg(question: Question, hits: Iterable[Hit]) -> float:
     """nDCG@10 of the files in the order of their best hits, with the grades as gains, as in trec_eval."""
     grades = {label.path: label.grade for label in sorted(question.relevant, key=lambda label: label.grade)}
-    ranked = list(dict.fromkeys(hit.path for hit in hits))[:NDCG_DEPTH]
-    gains = [grades.pop(path, 0) for path in ranked] + [0] * (NDCG_DEPTH - len(ranked))
-    # Relevant files that were not retrieved go below the cut, where they count towards the ideal alone.
-    gains += grades.values()
-    metrics: Any = import_module("sklearn.metrics")
-    return float(metrics.ndcg_score([gains], [range(len(gains), 0, -1)], k=NDCG_DEPTH, ignore_ties=True))
+
+    def gain(gains: Sequence[float]) -> float:
+        return sum(each / log2(rank + 2) for rank, each in enumerate(gains[:NDCG_DEPTH]))
+
+    ranked = dict.fromkeys(hit.path for hit in hits)
+    return gain([grades.get(path, 0) for path in ranked]) / gain(sorted(grades.values(), reverse=True))
 
 
 def deep_enough(search: Callable[[int], Sequence[Hit]], *, budget: int = BUDGET) -> Sequence[Hit]:

@@ -13,8 +13,9 @@ from ...storage import AskdirError, File, extractions
 from ...storage.tables import list_tables, sql_name
 from ..background import in_thread, wait
 from ..model.budget import OverBudget
+from ..model.faults import ContextOverflow
 from ..model.llm import GuardedLLM
-from ..model.meter import ContextOverflow, Meter
+from ..model.meter import Meter
 from ..records import Usage
 from ..runlog import RunLog
 from .text import Form, NoValidReply, fill

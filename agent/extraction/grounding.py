@@ -1,12 +1,11 @@
 """Tying each extracted value to the words that it came from. A value with no such words is dropped."""
 
 import re
-from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any, cast
 
 from ..checks.figures import find_figures, held, letters
 from ..records import Json
+from ..schemas import choices, leaves
 
 QUOTE_CHARACTERS = 300
 _SIGNS = {"EUR": "€", "USD": "$", "GBP": "£", "JPY": "¥円", "CNY": "¥元", "KRW": "₩원", "INR": "₹"}
@@ -35,10 +34,11 @@ def ground(schema: Json, values: Json, offered: Json, text: str) -> tuple[Json, 
         # The same figure may stand in several places; the one beside the field's name is the likeliest.
         likely = sorted(sentences, key=lambda sentence: -sum(word in sentence.lower() for word in words))
         candidates = [claimed, *likely] if claimed else likely
-        quote = next((one for one in candidates if any(_gives(one, leaf) for leaf in _leaves(value))), None)
+        stated = [leaf for leaf in leaves(value) if isinstance(leaf, str | int | float) and not isinstance(leaf, bool)]
+        quote = next((one for one in candidates if any(_gives(one, leaf) for leaf in stated)), None)
         if not quote and claimed and (not _is_figure(value) or find_figures(claimed)):
             quote = claimed
-        judged = isinstance(value, bool) or value == [] or bool(options(field, schema))
+        judged = isinstance(value, bool) or value == [] or bool(choices(field, schema))
         kept[name] = value if quote or judged else None
         if quote:
             quotes[name] = quote
@@ -51,15 +51,6 @@ def _locate(quote: object, text: str) -> str | None:
         return None
     found = re.search(r"\s+".join(map(re.escape, quote.split())), text, re.IGNORECASE)
     return found[0] if found else None
-
-
-def _leaves(value: Any) -> Iterator[str | int | float]:
-    if isinstance(value, dict | list):
-        inner = cast("Json", value).values() if isinstance(value, dict) else cast("list[Any]", value)
-        for item in inner:
-            yield from _leaves(item)
-    elif value is not None and not isinstance(value, bool):
-        yield value
 
 
 def _is_figure(value: object) -> bool:
@@ -80,15 +71,3 @@ def _gives(sentence: str, value: str | int | float) -> bool:
     present = set(map(letters, re.findall(r"\w+", sentence)))
     words = list(map(letters, re.findall(r"\w+", written)))
     return sum(word in present for word in words) * 2 > len(words)
-
-
-def options(field: Any, schema: Json, depth: int = 5) -> list[Any]:
-    """The values of a field that is an enum, perhaps by reference, optional, or in a list."""
-    if not isinstance(field, dict) or not depth:
-        return []
-    found = cast("Json", field)
-    defined: Json = schema.get("$defs", {}) | schema.get("definitions", {})
-    inner = [defined.get(found.get("$ref", "").rpartition("/")[2]), found.get("items")]
-    inner += [option for key in ("anyOf", "oneOf", "allOf") for option in found.get(key, ())]
-    own: list[Any] = [found["const"]] if "const" in found else found.get("enum", [])
-    return own + [option for one in inner for option in options(one, schema, depth - 1)]

@@ -19,8 +19,8 @@ from ..model.llm import GuardedLLM
 from ..model.meter import Meter
 from ..prompts import fenced, inert
 from ..records import Json, Reply
-from ..schemas import closed, parse_arguments, problems
-from .grounding import ground, options
+from ..schemas import choices, closed, parse_arguments, problems
+from .grounding import ground
 
 Model = TypeVar("Model", bound=BaseModel)
 FUNCTION = "record"
@@ -94,7 +94,7 @@ class Form:
 
         words = {name: value for name, value in values.items() if isinstance(value, str)}
         salient = " ".join(value for name, value in words.items() if name in quotes and len(value) > 3)
-        listed = {name: options(self.fields[name], self.schema) for name in words if name not in quotes}
+        listed = {name: choices(self.fields[name], self.schema) for name in words if name not in quotes}
         return {
             name: nearest_option([o for o in among if isinstance(o, str)], text, salient)
             for name, among in listed.items()

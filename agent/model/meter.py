@@ -12,7 +12,7 @@ from ...storage import AskdirError
 from ..records import Event, Json, Notice, Reply, Retract, Text, Usage
 from ..runlog import RunLog
 from .budget import Budget, counted, price
-from .faults import ContextOverflow, Mended, Refused, Transient
+from .faults import Mended, Refused, Transient
 from .replies import Assembly
 from .throttle import turn
 from .tokens import prompt_tokens
@@ -21,7 +21,6 @@ from .wire import Wire
 if TYPE_CHECKING:
     from .llm import GuardedLLM
 
-__all__ = ["ContextOverflow", "Meter"]
 
 FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 0.5, 8.0, 120.0
 EMPTY_RETRIES = 2

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from ...storage import AskdirError
+from ...storage.errors import first_line
 from ..records import Json
 from .faults import Mended, Refused, Transient, fault
 from .replies import RETURNED_FIELDS, Assembly
@@ -73,13 +74,13 @@ class Wire:
             raise (Mended(str(refusal)) if self._learn(refusal.detail, sent) else refusal) from None
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             advice = "Check base_url, and that the server is running."
-            raise Transient(f"Cannot connect to {self.name} ({_cause(error)}). {advice}", retries=2) from None
+            raise Transient(f"Cannot connect to {self.name} ({first_line(error)}). {advice}", retries=2) from None
         except httpx2.TimeoutException:
             advice = "Raise request_timeout if the model is slow."
             raise Transient(f"{self.name} was silent for {timeout:g} s. {advice}", retries=1) from None
         except httpx2.HTTPError as error:
             if not into.finish:
-                raise Transient(f"{self.name} dropped the connection ({_cause(error)}). Retry later.") from None
+                raise Transient(f"{self.name} dropped the connection ({first_line(error)}). Retry later.") from None
 
     def _learn(self, detail: str, sent: Json) -> bool:
         """Note the optional fields that a refusal names. True if the next request will differ."""
@@ -176,7 +177,3 @@ def _chosen(body: Json) -> str | None:
 @functools.cache
 def _certificates() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
-
-
-def _cause(error: Exception) -> str:
-    return str(error).rstrip(".") or type(error).__name__

@@ -4,9 +4,10 @@ import json
 import re
 import sys
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from typing import Any, cast
+from typing import Any
 
 from ..records import Approval, Json, Source
+from ..schemas import leaves
 
 Approve = Callable[[Approval], bool | Awaitable[bool]]
 
@@ -58,16 +59,14 @@ def flagged(arguments: Json, said: Sequence[str], sources: Sequence[Source]) -> 
     return found
 
 
-def _values(value: Any) -> Iterator[str]:
+def _values(argument: object) -> Iterator[str]:
     """Each string and number, and each address or identifier inside a longer string."""
-    if isinstance(value, dict | list):
-        for item in cast(Json, value).values() if isinstance(value, dict) else cast(list[Any], value):
-            yield from _values(item)
-    elif isinstance(value, str) and value.strip():
-        yield value
-        yield from (word.strip(".,;:!?()'\"") for word in value.split()[:500] if re.search(r"@|://|\d\d", word))
-    elif isinstance(value, int | float) and not isinstance(value, bool):
-        yield str(value).removesuffix(".0")
+    for value in leaves(argument):
+        if isinstance(value, str) and value.strip():
+            yield value
+            yield from (word.strip(".,;:!?()'\"") for word in value.split()[:500] if re.search(r"@|://|\d\d", word))
+        elif isinstance(value, int | float) and not isinstance(value, bool):
+            yield str(value).removesuffix(".0")
 
 
 def _folded(text: str) -> str:

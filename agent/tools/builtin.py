@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ...storage import Index, Settings
+from ...storage.sql import tables_in
 from ..records import Result, Source, written
 from .calculator import calculate
 from .definition import Tool, ToolLike, as_tool
 from .documents import document_tools
-from .tables import table_tools, tables_used
+from .tables import table_tools
 
 TABLE_TOOLS = ("describe_table", "query_tables")
 
@@ -28,7 +29,7 @@ def _made(index: Index, max_output: int) -> list[Tool]:
 
     def with_sources(sql: str) -> Result:
         text, call = query.function(sql), written(query.name, {"sql": sql})
-        places = [(table.path, table.sheet) for table in tables_used(index, sql)] or [("", None)]
+        places = [(table.path, table.sheet) for table in tables_in(index, sql)] or [("", None)]
         return Result([Source(0, path, None, text, call=call, sheet=sheet, query=sql) for path, sheet in places])
 
     return [*document_tools(index, max_output), calculator, describe, replace(query, function=with_sources)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from typing import Annotated
 
 from pydantic import Field
@@ -44,13 +43,8 @@ def document_tools(index: Index, max_output: int | None = None) -> list[Tool]:
         return Result(sources, f"This is {_spans(shown)} of {max(pages)}.{rest}{gaps}")
 
     def list_documents(path: str | None = None, skip: Annotated[int, Field(ge=0)] | None = None) -> str:
-        """List the files, and why any is not indexed."""
-        prefix = (path or "").casefold().removeprefix("./").strip("/.")
-        files = [
-            file
-            for file in index.files()
-            if file.path.casefold().startswith(prefix) or fnmatchcase(file.path.casefold(), prefix)
-        ]
+        """List the files, or those of a folder or glob, and why any is not indexed."""
+        files = index.files(path)
         lines = [f"{len(files):,} files, of which {sum(not file.chunks for file in files):,} are not indexed."]
         left = room
         for at, file in enumerate(files[skip or 0 :], skip or 0):

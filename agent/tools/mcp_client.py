@@ -12,18 +12,17 @@ from functools import cache
 from pathlib import Path
 from typing import IO, Any, Self
 
+import httpx2
 from pydantic import BaseModel, PositiveFloat, StrictBool, ValidationError, model_validator
 
 from ...storage import AskdirError, Settings
+from ...storage.errors import needs_extra
 from .. import background
 from .definition import TIMEOUT, Tool
 
-try:
-    import httpx2
+with needs_extra("mcp", "The setting mcp_servers"):
     from mcp import Client, ConnectionClosedError, StdioServerParameters, stdio_client, types
     from mcp.client.streamable_http import streamable_http_client
-except ImportError:
-    raise AskdirError('The setting mcp_servers needs the mcp extra. Run: pip install "askdir[mcp]"') from None
 
 # The SDK logs a traceback for each stray line that a server prints. Real failures are raised as well.
 logging.getLogger("mcp").addHandler(logging.NullHandler())

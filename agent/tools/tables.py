@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from ...storage.quoting import identifier
-from ...storage.sql import run_sql, tables_in
+from ...storage.sql import run_sql
 from ...storage.tables import NamedTable, describe, find_table, list_tables
 
 if TYPE_CHECKING:
@@ -13,14 +13,6 @@ if TYPE_CHECKING:
 
 SHOWN_ROWS, CELL_CHARACTERS, RESULT_CHARACTERS = 100, 300, 6000
 NOTE_CHARACTERS, TABLE_CHARACTERS, VALUES_CHARACTERS = 2500, 900, 130
-
-
-def has_tables(index: "Index") -> bool:
-    return bool(list_tables(index))
-
-
-def tables_used(index: "Index", sql: str) -> list[NamedTable]:
-    return tables_in(index, sql)
 
 
 def table_tools(index: "Index") -> list[Callable[..., str]]:

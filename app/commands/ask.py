@@ -20,10 +20,8 @@ ENDPOINT_SETTINGS = (
     *("base_url", "model", "api_key", "temperature", "max_tokens", "max_tokens_ceiling", "context_window", "stream"),
     *("request_timeout", "max_retries", "rpm", "input_price", "output_price"),
 )
-LIMIT_SETTINGS = (
-    *("max_cost", "max_question_tokens", "max_conversation_tokens"),
-    *("max_rounds", "max_calls", "max_tool_output", "compact_at"),
-)
+BUDGET_SETTINGS = ("max_cost", "max_question_tokens", "max_conversation_tokens")
+LOOP_SETTINGS = ("max_rounds", "max_calls", "max_tool_output", "compact_at")
 
 tools_option = click.option(
     "--tools", multiple=True, metavar="FILE.py", help="A file whose @tool functions the model may call. Repeatable."
@@ -35,7 +33,7 @@ def agent_options(command: Command) -> Command:
     allow = click.option(
         "--allow", multiple=True, metavar="TOOL", help="Run this tool's side effects without asking. Repeatable."
     )
-    return tools_option(allow(setting_options(*ENDPOINT_SETTINGS, *LIMIT_SETTINGS)(command)))
+    return tools_option(allow(setting_options(*ENDPOINT_SETTINGS, *BUDGET_SETTINGS, *LOOP_SETTINGS)(command)))
 
 
 def tools_from(options: dict[str, Any]) -> "list[Tool]":

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...storage.progress import progress_bar
 from ..options import folder_options, json_option, open_index
 from ..terminal import plain, print_json, print_table
 from .ask import agent_options, open_agent
@@ -70,8 +71,10 @@ def eval_command(file: Path, budget: int, limit: int | None, answers: bool, as_j
 
 
 def _with_progress(questions: "Sequence[Question]") -> "Iterator[Question]":
-    with click.progressbar(questions, label="Scoring", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-        yield from bar
+    with progress_bar("Scoring", len(questions), "questions") as bar:
+        for question in questions:
+            yield question
+            bar.update()
 
 
 def _show(evaluation: "Evaluation") -> None:

@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
+from ...storage.progress import progress_bar
 from ..options import INDEX_SETTINGS, config_option, json_option, open_index, setting_options, settings_from
-from ..terminal import console, plain, print_json
+from ..terminal import plain, print_json
+from .ask import BUDGET_SETTINGS, ENDPOINT_SETTINGS
 
-ENDPOINT_SETTINGS = ("base_url", "model", "api_key", "max_tokens", "context_window", "input_price", "output_price")
-LIMITS = ("max_question_tokens", "max_conversation_tokens", "max_cost", "rpm")
 SHOWN_FAILURES = 20
 
 
@@ -22,7 +22,7 @@ SHOWN_FAILURES = 20
 @click.option("--glob", metavar="PATTERN", default="*", help="Only these documents, such as 'invoices/*.pdf'.")
 @click.option("--text", help="Extract from this text (- for standard input), and print the fields as JSON.")
 @click.option("--no-sync", is_flag=True, help="Use the index as it is, without syncing it.")
-@setting_options(*INDEX_SETTINGS, *ENDPOINT_SETTINGS, *LIMITS)
+@setting_options(*INDEX_SETTINGS, *ENDPOINT_SETTINGS, *BUDGET_SETTINGS)
 @config_option
 @json_option
 def extract_command(
@@ -31,8 +31,6 @@ def extract_command(
     """Turn each document of DIR into a row of a table, or one --text into JSON."""
     if (text is None) == (table is None) or (table is not None and options["folder"] is None):
         raise click.UsageError("Give DIR with --table NAME, or else --text.")
-    from rich.progress import MofNCompleteColumn, Progress
-
     from ...agent.extraction.folder import extract_table
     from ...agent.extraction.text import extract, load_schema
 
@@ -42,13 +40,14 @@ def extract_command(
         print_json(extract(given, fields, config=options["config"], **asdict(settings_from(options))))
         return
 
-    index, errors = open_index(options), console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
-        task = bar.add_task("Extracting", total=None)
-        report = extract_table(
-            index, fields, table, glob=glob, progress=lambda done, total: bar.update(task, completed=done, total=total)
-        )
+    index = open_index(options)
+    with progress_bar("Extracting", None, "documents") as bar:
+
+        def advance(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        report = extract_table(index, fields, table, glob=glob, progress=advance)
     if as_json:
         print_json(report)
     else:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ..extras import needs_extra
+from ...storage.errors import needs_extra
 from ..memory import return_large_blocks
 from ..options import folder_options, open_index
 
@@ -18,7 +18,7 @@ def mcp_command(**options: Any) -> None:
     """
     import asyncio
 
-    with needs_extra("mcp"):
+    with needs_extra("mcp", "askdir mcp"):
         from ..mcp_server import serve
 
     return_large_blocks()

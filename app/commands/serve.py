@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from ...storage import AskdirError
-from ..extras import needs_extra
+from ...storage.errors import needs_extra
 from ..memory import return_large_blocks, share_arenas
 from ..options import folder_options
 from ..terminal import plain
@@ -32,7 +32,7 @@ def serve_command(port: int, token: str | None, **options: Any) -> None:
     share_arenas()
     token, stale = token or secrets.token_urlsafe(24), threading.Event()
     with _listen(port) as listening:
-        with needs_extra("serve"):
+        with needs_extra("serve", "askdir serve"):
             from ..web.server import application, following, run
         from ...agent import Agent
 

@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import asdict
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -13,6 +12,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from ...storage import AskdirError
+from ...storage.records import jsonable
 
 Body = TypeVar("Body", bound=BaseModel)
 Emit = Callable[[object], Awaitable[None]]
@@ -28,7 +28,7 @@ class Refusal(Exception):
 
 class JsonResponse(JSONResponse):
     def render(self, content: Any) -> bytes:
-        return _encode(content).encode()
+        return json.dumps(content, default=jsonable).encode()
 
 
 class EventStream(Response):
@@ -48,9 +48,8 @@ class EventStream(Response):
             if not started:
                 started, headers = True, [(b"content-type", b"text/event-stream")]
                 await send({"type": "http.response.start", "status": 200, "headers": headers})
-            await send(
-                {"type": "http.response.body", "body": f"data: {_encode(value)}\n\n".encode(), "more_body": True}
-            )
+            event = f"data: {json.dumps(value, default=jsonable)}\n\n"
+            await send({"type": "http.response.body", "body": event.encode(), "more_body": True})
 
         try:
             await self._produce(emit)
@@ -96,7 +95,3 @@ def _explain(error: Exception) -> tuple[int, dict[str, object]]:
     return refusal.status, {
         "error": {"message": str(refusal), "type": kind, "param": refusal.param, "code": refusal.code}
     }
-
-
-def _encode(value: object) -> str:
-    return json.dumps(value, default=lambda each: asdict(each) if hasattr(each, "__dataclass_fields__") else str(each))

@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import math
-import os
 import re
 from functools import cache
 from importlib.util import find_spec
@@ -14,6 +13,7 @@ from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from ...storage import Unreadable
+from ...storage.processes import cores
 from . import layout
 from .layout import SOFT_HYPHEN, Piece, Row
 
@@ -103,7 +103,7 @@ def _engine() -> Any:
     from rapidocr import RapidOCR
 
     # Several files are read at once, each in a process of its own.
-    threads = min(4, max(1, (os.cpu_count() or 1) // 2))
+    threads = min(4, max(1, cores() // 2))
     return RapidOCR(
         params={
             "Global.log_level": "critical",

@@ -17,6 +17,7 @@ from ...storage import Document, Page, Table, Unreadable
 from ..tables.columns import kind
 from ..tables.sheets import MAX_CELLS, SMALL_ROWS, check_size, clean, read_sheet, rows_of
 from . import markdown
+from .container import LOCKED
 
 # Formats are read from larger files only if they hold one that changes what a value means.
 SMALL_FILE = 200_000
@@ -33,7 +34,7 @@ def read(path: Path) -> Document:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
     except PasswordError:
-        raise Unreadable("locked: it is password-protected. Save a copy without the password.") from None
+        raise Unreadable(LOCKED) from None
     extras, merges = _formats_and_comments(path), path.suffix.lower() != ".ods"
     for number, about in enumerate(book.sheets_metadata, 1):
         if about.typ != SheetTypeEnum.WorkSheet:
