@@ -1,7 +1,10 @@
-"""Keeping the memory of a long-running command flat."""
+"""A command's memory: flat in one that runs for long, and not searched for garbage while it starts."""
 
 import ctypes
+import gc
 import platform
+from collections.abc import Generator
+from contextlib import contextmanager
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
@@ -26,3 +29,14 @@ def trim() -> None:
     """Have glibc give back the free pages that lie between smaller blocks, which it never does by itself."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+@contextmanager
+def long_lived() -> Generator[None]:
+    """Keep the collector off what is made inside. It would spend a tenth of LlamaIndex's import on its classes."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -100,7 +100,8 @@ def _skip_space(text: str, at: int) -> int:
 
 def _fitting(text: str, tokens: int, encoder: "Encoder") -> int:
     """How many characters of the text fit in that many tokens."""
-    encoding = encoder.tokenizer.encode(text, add_special_tokens=False)
+    # Only the batch call lets other threads run.
+    (encoding,) = encoder.tokenizer.encode_batch([text], add_special_tokens=False)
     span = encoding.token_to_chars(tokens) if len(encoding) > tokens else None
     return max(span[0], 1) if span else len(text)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..storage import AskdirError, File, Index, Table, load_settings
+from ..storage import AskdirError, Document, File, Index, load_settings
 from ..storage.catalog import Seen
 from ..storage.extractions import prune
 from ..storage.layout import FAST_MODEL, FAST_MODEL_FOR_TORCH
@@ -66,6 +66,7 @@ def sync(index: Index, *, cluster: str | None = None, progress: bool = True) -> 
         entries, identity = _list(index)
         before, seen = catalog.files(), catalog.seen()
         changed = [entry for entry in entries if not is_current(entry, seen.get(entry.path))]
+        workers = stack.enter_context(_workers(cluster, len(changed)))
         model = _adopt_settings(index)
         if identity != catalog.get("folder"):
             catalog.set(folder=identity)
@@ -73,7 +74,6 @@ def sync(index: Index, *, cluster: str | None = None, progress: bool = True) -> 
             catalog.remove(path)
         embedded = 0
         if changed or catalog.unencoded_count():
-            workers = stack.enter_context(_workers(cluster))
             _read(index, changed, seen, model, workers, began_ns, progress)
             embedded = _encode(index, model, workers, progress, remote=bool(cluster))
         catalog.settle()
@@ -116,20 +116,14 @@ def _adopt_settings(index: Index) -> str:
         encoder = load_encoder(model, settings.device)
         catalog.drop_vectors()
         catalog.set(model=model, dirty="yes")
-        seen, stored = catalog.seen(), catalog.tables()
         for file in catalog.files():
-            tables = [
-                Table(table.sheet, table.rows, table.columns, table.notes, table.file.read_bytes())
-                for table in stored
-                if table.path == file.path
-            ]
-            catalog.put(file.path, seen[file.path], file.reason, chunk(catalog.pages(file.path), encoder), tables)
+            catalog.put_chunks(file.path, chunk(catalog.pages(file.path), encoder))
     return model
 
 
-def _workers(cluster: str | None) -> contextlib.AbstractContextManager[Workers]:
+def _workers(cluster: str | None, files: int) -> contextlib.AbstractContextManager[Workers]:
     if not cluster:
-        return local_workers()
+        return local_workers(files)
     from .cluster import cluster_workers
 
     return cluster_workers(cluster)
@@ -146,15 +140,15 @@ def _read(
 ) -> None:
     from ..storage.encoder import load_encoder
 
-    def look(entry: Entry):
-        return examine(entry, before.get(entry.path), workers.read, began_ns)
+    def look(entry: Entry) -> tuple[Seen, Document | None, list[Chunk]]:
+        seen, document = examine(entry, before.get(entry.path), workers.read, began_ns)
+        return seen, document, chunk(document.pages, load_encoder(model, index.settings.device)) if document else []
 
     with _stage(index, "Reading", len(entries), "files", progress) as advance:
-        for entry, (seen, document) in as_finished(look, entries, workers.width):
+        for entry, (seen, document, chunks) in as_finished(look, entries, workers.width):
             if document is None:
                 index.catalog.restamp(entry.path, seen.stamp)
             else:
-                chunks = chunk(document.pages, load_encoder(model, index.settings.device))
                 reason = " ".join(document.gaps) or (None if chunks else "empty: it holds no text.")
                 index.catalog.put(entry.path, seen, reason, chunks, document.tables)
             advance(1)

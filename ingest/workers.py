@@ -33,8 +33,9 @@ def encode(model: str, device: str | None, texts: Sequence[str]) -> list[bytes]:
 
 
 @contextlib.contextmanager
-def local_workers() -> Generator[Workers]:
+def local_workers(files: int) -> Generator[Workers]:
     with contextlib.closing(Parsers()) as parsers:
+        parsers.start_early(min(files, cores()))
         yield Workers(parsers.read, encode, cores())
 
 

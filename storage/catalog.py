@@ -99,15 +99,21 @@ class Catalog:
     def put(self, path: str, seen: Seen, reason: str | None, chunks: Sequence[Chunk], tables: Iterable[Table]) -> None:
         """Store a file in place of what its path held."""
         self.remove(path)
-        pages = len({chunk.page for chunk in chunks})
-        row = [path, seen.digest, pages, len(chunks), reason, seen.stamp, seen.reader]
-        file = self.db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
-        rows = ((file, chunk.key, chunk.page, chunk.heading, chunk.header, chunk.text) for chunk in chunks)
-        self.db.executemany("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
+        row = [path, seen.digest, reason, seen.stamp, seen.reader]
+        file = self.db.execute("INSERT INTO files VALUES (NULL, ?, ?, 0, 0, ?, ?, ?)", row).lastrowid
+        self.put_chunks(path, chunks)
         for table in tables:
             columns = json.dumps([astuple(column) for column in table.columns])
             row = [file, table.sheet, table.rows, columns, json.dumps(table.notes), self._keep(table.parquet)]
             self.db.execute("INSERT INTO tables VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def put_chunks(self, path: str, chunks: Sequence[Chunk]) -> None:
+        """Store a file's chunks in place of any that it had. The search indexes notice only those of a new file."""
+        file, pages = self._value("SELECT id FROM files WHERE path = ?", path), len({chunk.page for chunk in chunks})
+        self.db.execute("UPDATE files SET pages = ?, chunks = ? WHERE id = ?", [pages, len(chunks), file])
+        self.db.execute("DELETE FROM chunks WHERE file = ?", [file])
+        rows = ((file, chunk.key, chunk.page, chunk.heading, chunk.header, chunk.text) for chunk in chunks)
+        self.db.executemany("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
 
     def chunks(self, path: str) -> list[Chunk]:
         query = f"SELECT {_CHUNK} FROM chunks WHERE file = (SELECT id FROM files WHERE path = ?) ORDER BY id"

@@ -1,7 +1,8 @@
 """Text as vectors: a fast built-in encoder, or any Hugging Face model."""
 
 from collections.abc import Sequence
-from functools import cache
+from importlib import import_module
+from threading import Lock
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,12 +10,15 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from .errors import AskdirError, first_line
+from .function_words import condensed
 from .hub import fetch
 from .layout import FAST_MODEL
 from .processes import cores
 
 Vectors = NDArray[np.float32]
 MOST_TOKENS = 256
+# A query is encoded alone, so it may use several cores. Passages keep them all busy with one each.
+QUERY_THREADS = 4
 
 
 class Encoder(Protocol):
@@ -27,40 +31,56 @@ class Encoder(Protocol):
     def encode_query(self, query: str) -> Vectors: ...
 
 
-@cache
+_loaded: dict[tuple[str, str | None], Encoder] = {}
+_loading = Lock()
+
+
 def load_encoder(model: str, device: str | None) -> Encoder:
-    return FastEncoder() if model == FAST_MODEL else TorchEncoder(model, device)
+    """The process's one copy of the model, however many threads ask for it at once."""
+    with _loading:
+        if (model, device) not in _loaded:
+            _loaded[model, device] = FastEncoder() if model == FAST_MODEL else TorchEncoder(model, device)
+        return _loaded[model, device]
 
 
 class FastEncoder:
     """all-MiniLM-L6-v2 in int8 on onnxruntime.
 
-    Its weights use 7 bits (onnxruntime's `reduce_range`), so they cannot saturate on CPUs without VNNI.
+    Without VNNI, x86 adds pairs of products in 16 bits. These weights use 7 bits, so that sum cannot saturate:
+    https://onnxruntime.ai/docs/performance/model-optimizations/quantization.html#when-and-why-do-i-need-to-try-u8u8
     """
 
     def __init__(self) -> None:
-        import onnxruntime
-
-        runtime: Any = onnxruntime
-        weights = fetch(FAST_MODEL, "onnx/model_quantized.onnx", about="the text encoder (23 MB)")
+        self._weights = fetch(FAST_MODEL, "onnx/model_quantized.onnx", about="the text encoder (23 MB)")
         self.tokenizer = _whole(fetch(FAST_MODEL, "tokenizer.json", about="its tokenizer").read_text("utf-8"))
         self.max_tokens = MOST_TOKENS
         self.threads = cores()
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        self._session = runtime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        self._sessions: dict[int, Any] = {}
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        # One text a run: it is as fast as a batch, and int8 scales would let a batch's texts affect each other.
-        return np.stack([self.encode_query(text) for text in texts])
+        # Time goes by the token, and over a third of them hardly move a passage's vector.
+        return np.stack([self._run(condensed(text), threads=1) for text in texts])
 
     def encode_query(self, query: str) -> Vectors:
-        pieces = self.tokenizer.encode_batch_fast([query])[0].ids
+        return self._run(query, threads=min(self.threads, QUERY_THREADS))
+
+    def _run(self, text: str, *, threads: int) -> Vectors:
+        # One text a run: it is as fast as a batch, and int8 scales would let a batch's texts affect each other.
+        pieces = self.tokenizer.encode_batch_fast([text])[0].ids
         ids = np.array([pieces[:-1][: self.max_tokens - 1] + pieces[-1:]], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        mean = self._session.run(None, feed)[0][0].mean(axis=0)
+        mean = self._session(threads).run(None, feed)[0][0].mean(axis=0)
         return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
+
+    def _session(self, threads: int) -> Any:
+        with _loading:
+            if threads not in self._sessions:
+                runtime: Any = import_module("onnxruntime")
+                options = runtime.SessionOptions()
+                options.intra_op_num_threads, options.log_severity_level = threads, 3
+                options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+                self._sessions[threads] = runtime.InferenceSession(self._weights, options, ["CPUExecutionProvider"])
+            return self._sessions[threads]
 
 
 class TorchEncoder:

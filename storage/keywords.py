@@ -9,7 +9,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from .records import Chunk
-from .terms import expand, tokens
+from .terms import expand, query_terms, tokens
 
 WRITER_BYTES = 64_000_000
 
@@ -29,29 +29,38 @@ def _bag(text: str) -> str:
     return " ".join(map(_masked_token, tokens(text)))
 
 
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_integer_field("id", fast=True, indexed=True)
+    builder.add_integer_field("file", indexed=True)
+    builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+    return builder.build()
+
+
+_SCHEMA = _schema()
+
+
+def keyword_query(text: str) -> Query:
+    """A query that any of the text's terms matches."""
+    terms = map(_masked, dict.fromkeys(query_terms(text)))
+    return Query.boolean_query(
+        [(Occur.Should, Query.term_query(_SCHEMA, "terms", term, index_option="freq")) for term in terms]
+    )
+
+
 class Scorer:
     """One tantivy index, whose documents each have an id and belong to a file."""
 
     def __init__(self, directory: Path) -> None:
-        builder = tantivy.SchemaBuilder()
-        builder.add_integer_field("id", fast=True, indexed=True)
-        builder.add_integer_field("file", indexed=True)
-        builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
-        self._schema = builder.build()
         directory.mkdir(parents=True, exist_ok=True)
-        self.index = tantivy.Index(self._schema, str(directory))
+        self.index = tantivy.Index(_SCHEMA, str(directory))
         self.index.config_reader("manual")
 
-    def best(self, terms: Iterable[str], limit: int, **among: Sequence[int] | None) -> dict[int, float]:
+    def best(self, query: Query, limit: int, **among: Sequence[int] | None) -> dict[int, float]:
         """The ids that match best, with their scores. `id=` or `file=` gives the only ones to consider."""
-        clauses = [
-            (Occur.Should, Query.term_query(self._schema, "terms", _masked(term), index_option="freq"))
-            for term in dict.fromkeys(terms)
-        ]
-        query = Query.boolean_query(clauses)
         for field, values in among.items():
             if values is not None:
-                within = Query.const_score_query(Query.term_set_query(self._schema, field, values), 0)
+                within = Query.const_score_query(Query.term_set_query(_SCHEMA, field, values), 0)
                 query = Query.boolean_query([(Occur.Must, query), (Occur.Must, within)])
         searcher = self.index.searcher()
         hits = searcher.search(query, limit, count=False).hits

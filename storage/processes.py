@@ -57,9 +57,9 @@ class Processes:
             raise error
         return result
 
-    def start_early(self) -> None:
-        """Let a worker load while the caller does something else."""
-        self._idle.append(self._take())
+    def start_early(self, count: int = 1) -> None:
+        """Let workers load while the caller does something else."""
+        self._idle += [self._take() for _ in range(count)]
 
     def close(self) -> None:
         self._closed = True

@@ -8,9 +8,9 @@ from statistics import fmean
 
 from .catalog import Candidate, Catalog
 from .encoder import Encoder, Vectors
+from .keywords import keyword_query
 from .records import Hit
 from .store import Store
-from .terms import query_terms
 from .vectors import unpack
 
 # The cosine weighs 1. Each BM25 score is first divided by the query's best.
@@ -28,7 +28,7 @@ BEST_FILES = 3
 def search(store: Store, encoder: Encoder, query: str, *, k: int, files: Sequence[int] | None) -> list[Hit]:
     """The best `k` passages of these files, or of all. The caller holds the lock."""
     catalog, (vectors, keywords) = store.catalog, store.indexes()
-    vector, terms, pool = encoder.encode_query(query), query_terms(query), max(POOL, k)
+    vector, terms, pool = encoder.encode_query(query), keyword_query(query), max(POOL, k)
 
     by_name = _shares(keywords.names.best(terms, pool, file=files))
     by_file = _shares(keywords.files.best(terms, pool, file=files))
@@ -56,18 +56,20 @@ def search(store: Store, encoder: Encoder, query: str, *, k: int, files: Sequenc
         + NAME * by_name.get(each.file, 0)
         for each, cosine in zip(found, cosines, strict=True)
     ]
-    return _ranked(found, [max(score, 0) / (trust + WORDS + FILE + NAME) for score in scores])[:k]
+    return _best(found, [max(score, 0) / (trust + WORDS + FILE + NAME) for score in scores], k)
 
 
-def _ranked(found: Sequence[Candidate], scores: Sequence[float]) -> list[Hit]:
+def _best(found: Sequence[Candidate], scores: Sequence[float], k: int) -> list[Hit]:
     hits: list[Hit] = []
     said: set[str] = set()
     for score, each in sorted(zip(scores, found, strict=True), key=lambda pair: -round(pair[0], 4)):
+        if len(said) == k:
+            break
         text = (each.chunk.header + each.chunk.text).strip()
         score = round(score * (REPEATED if text in said else 1), 4)
         hits.append(Hit(each.path, each.chunk.page, text, score, each.chunk.heading))
         said.add(text)
-    return sorted(hits, key=lambda hit: -hit.score)
+    return sorted(hits, key=lambda hit: -hit.score)[:k]
 
 
 def _nearest_in(catalog: Catalog, files: Sequence[int], vector: Vectors, limit: int) -> list[int]:

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
+from .function_words import FUNCTION_WORDS
+
 # Scripts without spaces between words (Korean has them, but glues particles on): Thai, Lao, Burmese,
 # Khmer, kana, Han and Hangul.
 _UNSPACED = (
@@ -17,15 +19,6 @@ _TOKEN = re.compile(rf"[{_UNSPACED}]+|{_WORD}(?:(?:[-_.]|(?<=\d),(?=\d{{3}}\b)){
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _PARTS = re.compile(r"\d+|[^-_.\d]+")
 _STEMMER = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
-_FUNCTION_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a about am an and any are as at be been being but by can could did do does for from had has have he her
-        his how i if in into is it its many me much my of on or our s she should so such than that the their them
-        then there these they this those to was we were what when where which who whom whose why will with would
-        you your""",
-    )
-)
 
 
 def terms(text: str) -> list[str]:
@@ -36,7 +29,7 @@ def terms(text: str) -> list[str]:
 def query_terms(query: str) -> list[str]:
     """The terms of a query, without its function words unless it has no others."""
     found = tokens(query)
-    telling = [token for token in found if token not in _FUNCTION_WORDS]
+    telling = [token for token in found if token not in FUNCTION_WORDS]
     return [term for token in telling or found for term in expand(token)]
 
 

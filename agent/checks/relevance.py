@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import TypeVar
 
 from ...storage import Hit
+from ...storage.function_words import FUNCTION_WORDS
 from ...storage.terms import terms
 from ..records import Source
 
@@ -33,12 +34,10 @@ _QUESTION_WORDS = re.compile(
     r"|\b(?:무엇|누[구가]|어[디떤느떻]|언제|얼마|무슨|몇|왜|뭐)\w*"
     r"|(?<=[가-힣])(?:에서|으로|까지|부터|[은는이가을를의에로]|[입합됩습]니까|[인한]가요?|[하되]?나요)\b"
 )
+# Beside the function words: what helps a search, but does not show that a passage answers.
 _FILLER = """
-a about according after all also am an and any are as at be because been before being both but by can could did do
-does doing each for from had has have he her here him his how i if in into is it its many may me more most much must
-my no nor not of on one only or other our per s shall she should so some such t than that the their them then there
-these they this those to under up us was we were what when where which who whom whose why will with would you your
-yes ok okay hi hello hey thanks thank please tell say says said
+according after all also because before both doing each hello here hey hi him may more most must no nor not ok okay one
+only other per please said say says shall some t tell thank thanks under up us yes
 """
 
 
@@ -91,4 +90,4 @@ def _titled(passage: Hit | Source) -> str:
 
 @cache
 def _filler() -> frozenset[str]:
-    return frozenset(terms(_FILLER))
+    return frozenset(terms(" ".join([*FUNCTION_WORDS, _FILLER])))

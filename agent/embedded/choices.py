@@ -10,5 +10,4 @@ def nearest_option(options: Sequence[str], text: str, salient: str) -> str:
     """The option nearest to the text and to its `salient` words, which count as much as all the rest."""
     encoder = load_encoder(FAST_MODEL, None)
     meaning = encoder.encode_query(text) + encoder.encode_query(salient or text)
-    scores = encoder.encode([option.replace("_", " ") for option in options]) @ meaning
-    return options[int(scores.argmax())]
+    return max(options, key=lambda option: float(encoder.encode_query(option.replace("_", " ")) @ meaning))

@@ -64,7 +64,8 @@ def likeness(part: Part, tools: Sequence[Tool]) -> dict[str, float]:
         return {}
     encoder = load_encoder(FAST_MODEL, None)
     texts = [tool_text(tool) for tool in tools]
-    cosines = encoder.encode(texts) @ encoder.encode_query(part.whole)
+    asked = encoder.encode_query(part.whole)
+    cosines = [encoder.encode_query(text) @ asked for text in texts]
     # The encoder does not see that T-105 is of a kind with the T-101 of a description.
     shapes = _shapes(part.text)
     return {

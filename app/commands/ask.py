@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...storage import AskdirError
+from ..memory import long_lived
 from ..options import Command, folder_options, json_option, open_index, setting_options
 from ..terminal import print_json
 
@@ -69,7 +70,8 @@ def open_agent(options: dict[str, Any]) -> "Agent":
     # The tools come first, so that a broken file is reported before a long sync.
     tools = tools_from(options)
     index = open_index(options)
-    from ...agent import Agent
+    with long_lived():
+        from ...agent import Agent
 
     agent = Agent(index, tools=tools, approve=approver(options))
     for name in sorted(set(options.get("allow", ())) - agent.toolbox.tools.keys()):

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ...storage.progress import progress_bar
+from ..memory import long_lived
 from ..options import INDEX_SETTINGS, config_option, json_option, open_index, setting_options, settings_from
 from ..terminal import plain, print_json
 from .ask import BUDGET_SETTINGS, ENDPOINT_SETTINGS
@@ -31,8 +32,9 @@ def extract_command(
     """Turn each document of DIR into a row of a table, or one --text into JSON."""
     if (text is None) == (table is None) or (table is not None and options["folder"] is None):
         raise click.UsageError("Give DIR with --table NAME, or else --text.")
-    from ...agent.extraction.folder import extract_table
-    from ...agent.extraction.text import extract, load_schema
+    with long_lived():
+        from ...agent.extraction.folder import extract_table
+        from ...agent.extraction.text import extract, load_schema
 
     fields = load_schema(schema)
     if table is None:

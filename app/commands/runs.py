@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ..memory import long_lived
 from ..options import folder_options, json_option, open_index
 from ..terminal import plain, print_json
 from .ask import tools_from, tools_option, tools_to_stderr
@@ -47,7 +48,8 @@ def log_command(run_id: str | None, limit: int, as_json: bool, **options: Any) -
 @json_option
 def replay_command(run_id: str, check: bool, as_json: bool, **options: Any) -> None:
     """Repeat a run's retrieval and read-only calls with no model, and report what has changed."""
-    from ...agent import replay
+    with long_lived():
+        from ...agent import replay
 
     with tools_to_stderr():
         tools = tools_from(options)

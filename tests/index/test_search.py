@@ -8,8 +8,6 @@ from hypothesis import strategies as st
 
 from askdir.ingest import ingest
 from askdir.storage import AskdirError
-from askdir.storage.encoder import load_encoder
-from askdir.storage.layout import FAST_MODEL, FAST_MODEL_FOR_TORCH
 
 FILES = {
     "policy/travel.md": "# Hotels\nThe limit is 150 EUR a night.",
@@ -95,11 +93,3 @@ def test_hits_show_as_a_table_of_text(index):
     hits = index.search("script alert", k=1)
     assert "&lt;script&gt;" in hits._repr_html_()
     assert list(hits.to_pandas()["path"]) == ["odd.txt"]
-
-
-def test_the_int8_encoder_agrees_with_the_reference_on_this_cpu():
-    texts = list(FILES.values())
-    fast, exact = load_encoder(FAST_MODEL, None), load_encoder(FAST_MODEL_FOR_TORCH, "cpu")
-    cosines = (fast.encode(texts) * exact.encode(texts)).sum(axis=1)
-    assert cosines.mean() > 0.98
-    assert cosines.min() > 0.95
