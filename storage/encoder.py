@@ -79,6 +79,8 @@ class FastEncoder:
                 options = runtime.SessionOptions()
                 options.intra_op_num_threads, options.log_severity_level = threads, 3
                 options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+                # Arm's SME kernels gave wrong vectors for this model on one of two emulators; the NEON ones never did.
+                options.add_session_config_entry("mlas.disable_kleidiai", "1")
                 self._sessions[threads] = runtime.InferenceSession(self._weights, options, ["CPUExecutionProvider"])
             return self._sessions[threads]
 
