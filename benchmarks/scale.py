@@ -16,6 +16,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+from timing import seconds
 
 from askdir.ingest import ingest, sync
 from askdir.storage.encoder import FastEncoder
@@ -40,12 +41,6 @@ def sentences(chance, words, count, length):
     return [" ".join(row) for row in words[ranks].tolist()]
 
 
-def timed(work):
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
-
-
 def measure(chunks):
     resource.setrlimit(resource.RLIMIT_FSIZE, (LARGEST_FILE, LARGEST_FILE))
     FastEncoder.encode = synthetic_vectors
@@ -65,14 +60,14 @@ def measure(chunks):
 
         # Recovery is the last step of a first ingest: both build the search indexes from the catalog.
         publish, builds = Store.publish, []
-        Store.publish = lambda store: builds.append(timed(lambda: publish(store)))
-        first = timed(lambda: ingest(folder, storage=scratch, progress=False))
+        Store.publish = lambda store: builds.append(seconds(publish, store))
+        first = seconds(lambda: ingest(folder, storage=scratch, progress=False))
         Store.publish = publish
         index = ingest(folder, storage=scratch)
         assert index.catalog.chunk_count() == chunks
-        cold, *warm = [timed(lambda query=query: index.search(query)) for query in sentences(chance, words, 41, 6)]
+        cold, *warm = [seconds(index.search, query) for query in sentences(chance, words, 41, 6)]
         write(folder / "0.md")
-        edit = timed(lambda: sync(index))
+        edit = seconds(sync, index)
         disk = sum(file.stat().st_size for file in index.storage.rglob("*"))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     return (

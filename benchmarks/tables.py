@@ -7,13 +7,12 @@ import argparse
 import shutil
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
 import duckdb
-from timing import hardware, run
+from timing import hardware, run, seconds
 
 from askdir.ingest import ingest, sync
 from askdir.ingest.readers import read
@@ -37,12 +36,6 @@ PAIRS = [
     ("Sum, warm, beside DuckDB on the CSV", "sql", "query csv"),
     ("Sum, warm, beside DuckDB on its own table", "sql", "query table"),
 ]
-
-
-def seconds(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
 
 
 def duckdb_process(database, query):

@@ -1,4 +1,4 @@
-"""Wall-clock time of whole processes, and the machine that they ran on."""
+"""Wall-clock time of calls and of whole processes, and the machine that they ran on."""
 
 import os
 import platform
@@ -6,18 +6,25 @@ import re
 import subprocess
 import threading
 import time
+from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+
+
+def seconds(function: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
 
 
 def run(*command: object, offline: bool = True) -> tuple[float, str]:
     """The seconds that a command took, and what it printed."""
     start = time.perf_counter()
     done = _finish(command, offline=offline)
-    seconds = time.perf_counter() - start
+    taken = time.perf_counter() - start
     if done.returncode:
         raise SystemExit(f"{' '.join(done.args)} failed:\n{done.stderr}")
-    return seconds, done.stdout
+    return taken, done.stdout
 
 
 def until_first_request(*command: object) -> float:
