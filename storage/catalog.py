@@ -84,6 +84,10 @@ class Catalog:
         row = self.db.execute(_FILES + " WHERE path = ?", [path]).fetchone()
         return File(*row) if row else None
 
+    def state(self) -> object:
+        """A value that differs once a file has come or gone, also in the middle of a sync."""
+        return self.get("generation"), self.db.execute("SELECT count(*), max(id) FROM files").fetchone()
+
     def file_ids(self) -> dict[str, int]:
         return dict(self.db.execute("SELECT path, id FROM files WHERE chunks"))
 

@@ -74,6 +74,15 @@ def results(index: "Index", definition: Definition) -> dict[str, str]:
         return dict(database.execute("SELECT digest, result FROM results WHERE schema = ?", [definition.key]))
 
 
+def extraction_state(index: "Index") -> object:
+    """A value that differs once a table is defined or a result is saved or erased."""
+    if not (index.storage / DATABASE).exists():
+        return None
+    with _database(index) as database:
+        queries = ("SELECT * FROM definitions", "SELECT count(*), max(rowid) FROM results")
+        return [database.execute(query).fetchall() for query in queries]
+
+
 def extracted_tables(index: "Index") -> dict[str, StoredTable]:
     """Each extracted table by its name, with the rows of the documents as they are now."""
     if not (index.storage / DATABASE).exists():

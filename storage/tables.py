@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from .errors import AskdirError
-from .extractions import extracted_tables
+from .extractions import extracted_tables, extraction_state
 from .quoting import KEYWORDS, identifier
 from .records import StoredTable
 from .rows import Rows
@@ -24,18 +25,27 @@ class NamedTable(StoredTable):
     """A table that SQL knows as `name`. The `path` of an extracted table is the pattern of its documents."""
 
     name: str
+    extracted: bool
 
     @property
     def origin(self) -> str:
         return self.path + (f", sheet {self.sheet}" if self.sheet else "")
 
 
+# One question lists the tables several times, and an extracted one is worked out from all its documents.
+_listed: "WeakKeyDictionary[Index, tuple[object, list[NamedTable]]]" = WeakKeyDictionary()
+
+
 def list_tables(index: "Index") -> Rows[NamedTable]:
-    stored = index.catalog.tables()
-    extracted = extracted_tables(index)
-    # A name that the user chose is kept, even if a file of that name turns up later.
-    named = [*zip(_names(stored, taken=set(extracted)), stored, strict=True), *extracted.items()]
-    return Rows(NamedTable(**vars(table), name=name) for name, table in named)
+    state = index.catalog.state(), extraction_state(index)
+    known, tables = _listed.get(index, (None, list[NamedTable]()))
+    if known != state:
+        stored, extracted = index.catalog.tables(), extracted_tables(index)
+        # A name that the user chose is kept, even if a file of that name turns up later.
+        named = [*zip(_names(stored, taken=set(extracted)), stored, strict=True), *extracted.items()]
+        tables = [NamedTable(**vars(table), name=name, extracted=name in extracted) for name, table in named]
+        _listed[index] = state, tables
+    return Rows(tables)
 
 
 def find_table(index: "Index", name: str) -> NamedTable:

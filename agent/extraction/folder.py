@@ -60,9 +60,8 @@ def extract_table(
     definition = extractions.Definition(table.lower(), form.schema, glob)
     if definition.name != sql_name(table) or len(table) > 60:
         raise AskdirError(f"{table} cannot be a table's name in SQL. Try {sql_name(table)[:60]}.")
-    files = {stored.path for stored in index.catalog.tables()}
     for other in list_tables(index):
-        if other.name == definition.name and other.path in files:
+        if other.name == definition.name and not other.extracted:
             raise AskdirError(f"{other.name} is the table of {other.origin}. Choose another name.")
     if not (documents := definition.documents(index)):
         raise AskdirError(f"No file of {index.folder} matches {glob}. Give a glob such as 'invoices/*.pdf'.")

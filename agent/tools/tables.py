@@ -49,8 +49,7 @@ def table_note(index: "Index", paths: Iterable[str] = ()) -> str:
     """A line for each table that there is room for, those of the files at `paths` first."""
     rank = {path: n for n, path in enumerate(dict.fromkeys(paths))}
     # No search finds an extracted table, so those come right after the hits.
-    files = {table.path for table in index.catalog.tables()}
-    tables = sorted(list_tables(index), key=lambda t: (rank.get(t.path, len(rank)), t.path in files))
+    tables = sorted(list_tables(index), key=lambda t: (rank.get(t.path, len(rank)), not t.extracted))
     lines: list[str] = []
     room = NOTE_CHARACTERS
     for table in tables:

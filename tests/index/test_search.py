@@ -60,8 +60,9 @@ def test_any_query_is_safe(index, parts):
     assert np.isfinite(scores).all()
 
 
-@pytest.mark.parametrize("path", ["policy", "Policy/", "./policy", "*.md", "policy/*"])
-def test_a_search_can_be_narrowed(index, path):
+@pytest.mark.parametrize("path", ["policy", "Policy/", "./policy", "*.md", "policy/*", "/policy"])
+def test_a_search_and_the_list_of_files_are_narrowed_alike(index, path):
+    assert [file.path for file in index.files(path)] == ["policy/leave.md", "policy/travel.md"]
     assert {hit.path for hit in index.search("ticket", path=path)} == {"policy/travel.md", "policy/leave.md"}
 
 

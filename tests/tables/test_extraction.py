@@ -153,6 +153,15 @@ def test_only_new_content_is_paid_for_and_sync_pays_nothing(folder, model):
     assert (report.extracted, report.reused, len(model.requests)) == (1, 1, 4)
 
 
+def test_an_open_index_sees_tables_that_are_filled_or_defined_anew(folder, model):
+    root = folder(invoices(3))
+    watcher, writer = (ingest(root, base_url=model.url, progress=False) for _ in range(2))
+    assert watcher.tables() == []
+    for glob, rows in (("in/1.txt", 1), ("in/*", 3), ("in/2.txt", 1)):
+        extract_table(writer, INVOICE, "invoices", glob=glob)
+        assert watcher.sql("SELECT count(*) FROM invoices").rows == [(rows,)]
+
+
 def test_a_run_that_meets_its_budget_is_resumed(folder, model):
     root = folder(invoices(12))
     index = ingest(root, base_url=model.url, max_tokens=50, max_conversation_tokens=1500, progress=False)

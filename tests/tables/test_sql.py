@@ -3,7 +3,6 @@ import io
 import os
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
-from types import SimpleNamespace
 
 import duckdb
 import pytest
@@ -12,7 +11,8 @@ from sheet_files import xlsx
 from askdir.agent.testing import calls, says
 from askdir.agent.tools.tables import table_note, table_tools
 from askdir.ingest import ingest
-from askdir.storage import AskdirError, Column, StoredTable, sql, sql_process
+from askdir.storage import AskdirError, Column, Index, Table, sql, sql_process
+from askdir.storage.catalog import Seen
 from askdir.storage.quoting import KEYWORDS
 
 STATUSES = ("approved", "pending", "rejected")
@@ -141,8 +141,9 @@ def test_the_model_is_told_values_and_how_to_mend_its_query(index):
 
 def test_the_prompt_stays_bounded_with_a_thousand_tables(tmp_path):
     columns = tuple(Column(f"column {n}", "BIGINT") for n in range(12))
-    stored = [StoredTable(f"report{n}.csv", None, 5, columns, (), tmp_path) for n in range(1000)]
-    many = SimpleNamespace(storage=tmp_path, catalog=SimpleNamespace(tables=lambda: stored))
+    many = Index(tmp_path)
+    for n in range(1000):
+        many.catalog.put(f"report{n}.csv", Seen("", "", ""), None, [], [Table(None, 5, columns, (), b"")])
     note = table_note(many, ["report777.csv"])
     assert note.startswith('report777 (report777.csv, 5 rows): "column 0" BIGINT')
     assert "more tables" in note
