@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from ..agent_options import agent_options, open_agent
 from ..options import folder_options
-from .ask import agent_options, open_agent
 
 
 @click.command("chat")

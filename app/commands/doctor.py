@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from ..agent_options import ENDPOINT_SETTINGS
 from ..options import config_option, json_option, setting_options, settings_from
 from ..terminal import plain, print_json
-from .ask import ENDPOINT_SETTINGS
 
 
 @click.command("doctor")

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...storage.progress import progress_bar
+from ..agent_options import agent_options, open_agent
 from ..options import folder_options, json_option, open_index
 from ..terminal import plain, print_json, print_table
-from .ask import agent_options, open_agent
 
 if TYPE_CHECKING:
     from ...agent.evaluation.questions import Question

@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from ...storage.progress import progress_bar
+from ..agent_options import BUDGET_SETTINGS, ENDPOINT_SETTINGS
 from ..memory import long_lived
 from ..options import INDEX_SETTINGS, config_option, json_option, open_index, setting_options, settings_from
 from ..terminal import plain, print_json
-from .ask import BUDGET_SETTINGS, ENDPOINT_SETTINGS
 
 SHOWN_FAILURES = 20
 

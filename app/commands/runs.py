@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from ..agent_options import tools_from, tools_option, tools_to_stderr
 from ..memory import long_lived
 from ..options import folder_options, json_option, open_index
 from ..terminal import plain, print_json
-from .ask import tools_from, tools_option, tools_to_stderr
 
 
 @click.command("log")

@@ -14,10 +14,10 @@ import click
 
 from ...storage import AskdirError
 from ...storage.errors import needs_extra
+from ..agent_options import agent_options, open_agent
 from ..memory import return_large_blocks, share_arenas
 from ..options import folder_options
 from ..terminal import plain
-from .ask import agent_options, open_agent
 
 
 @click.command("serve")
