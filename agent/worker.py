@@ -15,8 +15,8 @@ from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import BaseMemory, ChatMemoryBuffer
 from llama_index.core.tools import AsyncBaseTool, ToolSelection
 from llama_index.core.workflow import Context, step  # pyright: ignore[reportUnknownVariableType]
-from llama_index.core.workflow.handler import WorkflowHandler
 from pydantic import Field
+from workflows.handler import WorkflowHandler
 
 from ..storage import AskdirError, Index
 from .history import Turn, plain_turn

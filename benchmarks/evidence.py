@@ -5,18 +5,23 @@ import random
 import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
+from unittest.mock import patch
 
+import numpy as np
 import platformdirs
+from peers.embedder import Embedder
 from peers.rankings import rankings
 
 from askdir.agent.evaluation.measures import BUDGET, Estimate, deep_enough, score, summarise
 from askdir.agent.evaluation.questions import Question, load_questions
 from askdir.storage import Hit
+from askdir.storage.encoder import FastEncoder
 
-SYSTEMS = {"askdir": "askdir", "plain": "Plain stack", "haiku": "haiku.rag"}
+SYSTEMS = {"askdir": "askdir", "fp32": "askdir in fp32", "plain": "Plain stack", "haiku": "haiku.rag"}
 PARTS = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "all": slice(None)}
 MEASURES = {
     "missed": "Evidence missed",
@@ -52,6 +57,16 @@ def askdir_hits(labelled: Path, questions: list[Question], indexes: Path) -> lis
     return [deep_enough(lambda k, query=each.question: index.search(query, k=k)) for each in questions]
 
 
+def in_full_precision() -> AbstractContextManager[object]:
+    """askdir without what it does for speed: the fp32 model, on every token."""
+    embed = Embedder().embed
+    return patch.multiple(
+        FastEncoder,
+        encode=lambda _, texts: np.array(list(map(embed, texts)), np.float32),
+        encode_query=lambda _, query: np.array(embed(query), np.float32),
+    )
+
+
 def is_english(questions: list[Question]) -> bool:
     """Enough to tell English from Chinese and Korean, though not from French."""
     return fmean(letter.isascii() for each in questions for letter in each.question if letter.isalpha()) > 0.9
@@ -83,9 +98,9 @@ def print_missed(missed: dict[str, dict[str, float]], systems: list[str]) -> Non
 
 
 def print_means(missed: dict[str, dict[str, float]], english: list[str]) -> None:
-    """askdir against each peer, over the sets on which both were run."""
+    """askdir against each other system, over the sets on which both were run."""
     rows = []
-    for peer in ("plain", "haiku"):
+    for peer in ("fp32", "plain", "haiku"):
         for kind, names in (("all", list(missed)), ("English", english)):
             if both := [name for name in names if {"askdir", peer} <= missed[name].keys()]:
                 ours, theirs = (fmean(missed[name][system] for name in both) for system in ("askdir", peer))
@@ -110,6 +125,9 @@ def compare(args: argparse.Namespace, indexes: Path) -> None:
         for system in args.systems:
             if system == "askdir":
                 hits = askdir_hits(labelled, questions, indexes)
+            elif system == "fp32":
+                with in_full_precision():
+                    hits = askdir_hits(labelled, questions, indexes / "fp32")
             elif saved := rankings(system, labelled, args.work / "cache", args.haiku_python):
                 hits = [[Hit(**passage) for passage in saved["passages"][each.id]] for each in questions]
                 versions.add(saved["version"])

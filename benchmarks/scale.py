@@ -13,6 +13,7 @@ import statistics
 import tempfile
 import time
 import zlib
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -82,5 +83,5 @@ if __name__ == "__main__":
     print("| Chunks | First ingest | Recovery | One-file edit | First search | Warm search | Peak memory | Disk |")
     print("|---|---|---|---|---|---|---|---|")
     for size in parser.parse_args().chunks:
-        with multiprocessing.get_context("spawn").Pool(1) as process:
-            print(process.apply(measure, [size]), flush=True)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            print(process.submit(measure, size).result(), flush=True)
