@@ -15,20 +15,17 @@ def return_large_blocks() -> None:
     By default it learns to keep them, in an arena for each thread. Every sync starts new threads in Chroma and
     tantivy, so a process that follows a small folder would grow by hundreds of megabytes.
     """
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)
+    _glibc("mallopt", _M_MMAP_THRESHOLD, 2**20)
 
 
 def share_arenas() -> None:
     """Keep glibc to two arenas, each of which short-lived threads slowly fill with holes. Call it before any starts."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+    _glibc("mallopt", _M_ARENA_MAX, 2)
 
 
 def trim() -> None:
     """Have glibc give back the free pages that lie between smaller blocks, which it never does by itself."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    _glibc("malloc_trim", 0)
 
 
 @contextmanager
@@ -40,3 +37,8 @@ def long_lived() -> Generator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def _glibc(function: str, *arguments: int) -> None:
+    if platform.libc_ver()[0] == "glibc":
+        getattr(ctypes.CDLL(None), function)(*arguments)

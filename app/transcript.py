@@ -12,6 +12,7 @@ from rich.segment import ControlType, SegmentLines
 from ..agent import Answer, Call, CallStarted, Event, Notice, Retract, Text
 from ..agent.checks.figures import unverified_spans
 from ..agent.records import written
+from ..storage.shortening import clipped
 from .terminal import console, plain
 
 SHORT = 160
@@ -147,5 +148,4 @@ def _sources(answer: Answer) -> str:
 
 
 def _short(text: str, length: int) -> str:
-    line = " ".join(plain(text[: 10 * length]).split())
-    return line if len(line) <= length else line[: length - 1] + "…"
+    return clipped(plain(text[: 10 * length]), length - 1)

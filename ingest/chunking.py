@@ -35,8 +35,7 @@ _BREAKS = [
 ]
 
 
-def chunk(pages: Iterable[Page], encoder: "Encoder") -> list[Chunk]:
-    chunks: list[Chunk] = []
+def chunk(pages: Iterable[Page], encoder: "Encoder") -> Iterator[Chunk]:
     above: dict[int, str] = {}
     budget = encoder.max_tokens - SPARE_TOKENS
     for page in pages:
@@ -45,8 +44,7 @@ def chunk(pages: Iterable[Page], encoder: "Encoder") -> list[Chunk]:
                 above = {outer: above[outer] for outer in above if outer < level}
                 above[level] = _clip(title, budget // 12, encoder)
             heading = " > ".join(list(above.values())[-3:])
-            chunks.extend(_cut(page.page, heading, text, budget - _count(heading, encoder), encoder))
-    return chunks
+            yield from _cut(page.page, heading, text, budget - _count(heading, encoder), encoder)
 
 
 def _sections(text: str) -> Iterator[tuple[list[tuple[int, str]], str]]:

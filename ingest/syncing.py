@@ -2,19 +2,22 @@
 
 import contextlib
 import sys
+import threading
 import time
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from ..storage import AskdirError, Document, File, Index, load_settings
 from ..storage.catalog import Seen
 from ..storage.extractions import prune
-from ..storage.layout import FAST_MODEL, FAST_MODEL_FOR_TORCH
+from ..storage.layout import ENCODING_VERSION, FAST_MODEL, FAST_MODEL_FOR_TORCH
 from ..storage.progress import progress_bar
 from ..storage.records import Chunk
 from .chunking import chunk
+from .cluster import cluster_workers
 from .examining import examine, is_current
 from .walk import Entry, walk
 from .workers import Workers, as_finished, local_workers
@@ -66,7 +69,7 @@ def sync(index: Index, *, cluster: str | None = None, progress: bool = True) -> 
         entries, identity = _list(index)
         before, seen = catalog.files(), catalog.seen()
         changed = [entry for entry in entries if not is_current(entry, seen.get(entry.path))]
-        workers = stack.enter_context(_workers(cluster, len(changed)))
+        local = stack.enter_context(local_workers(0 if cluster else len(changed)))
         model = _adopt_settings(index)
         if identity != catalog.get("folder"):
             catalog.set(folder=identity)
@@ -74,6 +77,7 @@ def sync(index: Index, *, cluster: str | None = None, progress: bool = True) -> 
             catalog.remove(path)
         embedded = 0
         if changed or catalog.unencoded_count():
+            workers = stack.enter_context(cluster_workers(cluster)) if cluster else local
             _read(index, changed, seen, model, workers, began_ns, progress)
             embedded = _encode(index, model, workers, progress, remote=bool(cluster))
         catalog.settle()
@@ -99,7 +103,7 @@ def _list(index: Index) -> tuple[list[Entry], str]:
 
 
 def _adopt_settings(index: Index) -> str:
-    """Take on a newly chosen Chroma server or embedding model, and return the model."""
+    """Take on a new Chroma server, embedding model or way of encoding, and return the model."""
     catalog, settings = index.catalog, index.settings
     if settings.chroma_url not in (None, catalog.get("chroma_url")):
         if settings.chroma_url:
@@ -110,23 +114,15 @@ def _adopt_settings(index: Index) -> str:
     model = settings.embedding_model or catalog.get("model") or FAST_MODEL
     if model == FAST_MODEL and settings.device:
         model = FAST_MODEL_FOR_TORCH
-    if model != catalog.get("model"):
+    if (model, ENCODING_VERSION) != (catalog.get("model"), catalog.get("encoding")):
         from ..storage.encoder import load_encoder
 
         encoder = load_encoder(model, settings.device)
         catalog.drop_vectors()
-        catalog.set(model=model, dirty="yes")
+        catalog.set(model=model, encoding=ENCODING_VERSION, dirty="yes")
         for file in catalog.files():
-            catalog.put_chunks(file.path, chunk(catalog.pages(file.path), encoder))
+            catalog.put_chunks(file.path, list(chunk(catalog.pages(file.path), encoder)))
     return model
-
-
-def _workers(cluster: str | None, files: int) -> contextlib.AbstractContextManager[Workers]:
-    if not cluster:
-        return local_workers(files)
-    from .cluster import cluster_workers
-
-    return cluster_workers(cluster)
 
 
 def _read(
@@ -142,9 +138,13 @@ def _read(
 
     def look(entry: Entry) -> tuple[Seen, Document | None, list[Chunk]]:
         seen, document = examine(entry, before.get(entry.path), workers.read, began_ns)
-        return seen, document, chunk(document.pages, load_encoder(model, index.settings.device)) if document else []
+        chunks = chunk(document.pages, load_encoder(model, index.settings.device)) if document else ()
+        return seen, document, list(takewhile(lambda _: not over.is_set(), chunks))
 
-    with _stage(index, "Reading", len(entries), "files", progress) as advance:
+    # Python waits for these threads at its exit, so after Ctrl-C none may go on cutting a large file.
+    over = threading.Event()
+    with _stage(index, "Reading", len(entries), "files", progress) as advance, contextlib.ExitStack() as stack:
+        stack.callback(over.set)
         for entry, (seen, document, chunks) in as_finished(look, entries, workers.width):
             if document is None:
                 index.catalog.restamp(entry.path, seen.stamp)
@@ -186,7 +186,7 @@ def _stage(index: Index, title: str, total: int, unit: str, progress: bool) -> G
             index.catalog.commit()
             committed = time.monotonic()
 
-    with progress_bar(title, total, unit, wanted=progress) as bar:
+    with progress_bar(title, total, unit, wanted=progress, delay=0.2) as bar:
         yield advance
     index.catalog.commit()
 

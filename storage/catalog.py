@@ -88,8 +88,8 @@ class Catalog:
         """A value that differs once a file has come or gone, also in the middle of a sync."""
         return self.get("generation"), self.db.execute("SELECT count(*), max(id) FROM files").fetchone()
 
-    def file_ids(self) -> dict[str, int]:
-        return dict(self.db.execute("SELECT path, id FROM files WHERE chunks"))
+    def ids_of(self, paths: Sequence[str]) -> list[int]:
+        return [id for (id,) in self.db.execute(f"SELECT id FROM files WHERE path {_AMONG}", [json.dumps(paths)])]
 
     def seen(self) -> dict[str, Seen]:
         return {path: Seen(*rest) for path, *rest in self.db.execute("SELECT path, stamp, digest, reader FROM files")}

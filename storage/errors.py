@@ -25,5 +25,5 @@ def needs_extra(extra: str, feature: str) -> Generator[None]:
     """Put around the imports that only an extra provides."""
     try:
         yield
-    except ModuleNotFoundError as error:
+    except ImportError as error:
         raise AskdirError(f'{feature} needs the package {error.name}. Run: pip install "askdir[{extra}]"') from None

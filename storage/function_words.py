@@ -14,7 +14,7 @@ _WORD_OR_MARK = re.compile(r"""[^\W_](?:[^\W_]|[\u0300-\u036f])*+|[-_,;:()\[\]{}
 
 
 def condensed(text: str) -> str:
-    """The text without them. The ends of its sentences stay, and so do "no" and "not"."""
+    """The text without them. "No" and "not" stay, and so does a full stop before a space."""
     return _WORD_OR_MARK.sub(lambda found: found[0] if _tells(found[0]) else " ", text)
 
 

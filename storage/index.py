@@ -2,7 +2,6 @@
 
 import shutil
 import unicodedata
-from collections.abc import Callable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
@@ -53,7 +52,11 @@ class Index:
         with self.store.locked():
             if not (model := self.catalog.get("model")):
                 raise AskdirError(f"{self.folder} has no index yet. Ingest it first.")
-            files = self._file_ids(path)
+            files = None
+            if narrowed := self._narrowed(path):
+                files = self.catalog.ids_of([file.path for file in narrowed if file.chunks])
+                if not files:
+                    raise AskdirError(f"{narrowed[0].path} is not indexed: {narrowed[0].reason}")
             if not query.strip():
                 return Rows()
             return Rows(search(self.store, load_encoder(model, self.settings.device), query, k=k, files=files))
@@ -76,8 +79,7 @@ class Index:
 
     def files(self, path: str | None = None) -> Rows[File]:
         """The files, with the reason if one, or a part of it, is not indexed. `path` narrows them as in `search`."""
-        matches = self._matcher(path)
-        return Rows(file for file in self.catalog.files() if not matches or matches(file.path))
+        return Rows(self._narrowed(path) or self.catalog.files())
 
     def tables(self) -> "Rows[NamedTable]":
         """The tables that `sql` can query."""
@@ -101,19 +103,16 @@ class Index:
         given = PurePath(str(path).encode(errors="replace").decode())
         return (given.relative_to(self.folder) if given.is_relative_to(self.folder) else given).as_posix()
 
-    def _matcher(self, path: str | None) -> Callable[[str], bool] | None:
-        """A test of whether a file is at, below or matched by `path`. None if that is the whole folder."""
+    def _narrowed(self, path: str | None) -> list[File] | None:
+        """The files at, below or matched by `path`. None if that is the whole folder."""
         wanted = _loose(self._relative(path or ".")).strip("/")
         if wanted in ("", "."):
             return None
-        return lambda name: f"{_loose(name)}/".startswith(f"{wanted}/") or fnmatchcase(_loose(name), wanted)
-
-    def _file_ids(self, path: str | None) -> list[int] | None:
-        if not (matches := self._matcher(path)):
-            return None
-        if not (ids := [id for name, id in self.catalog.file_ids().items() if matches(name)]):
+        named = ((_loose(file.path), file) for file in self.catalog.files())
+        files = [file for name, file in named if f"{name}/".startswith(f"{wanted}/") or fnmatchcase(name, wanted)]
+        if not files:
             raise AskdirError(f"No indexed file matches {path}. Give a file, a subfolder or a glob such as *.pdf.")
-        return ids
+        return files
 
     def __repr__(self) -> str:
         return f"Index({str(self.folder)!r})"

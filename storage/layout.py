@@ -10,6 +10,8 @@ import platformdirs
 from .settings import Settings
 
 FORMAT_VERSION = 1
+# Raise this when text is cut or encoded otherwise: the next sync then does both again, from the catalog.
+ENCODING_VERSION = "2"
 FAST_MODEL = "Xenova/all-MiniLM-L6-v2"
 # The same model as PyTorch weights, for a `device`.
 FAST_MODEL_FOR_TORCH = "sentence-transformers/all-MiniLM-L6-v2"

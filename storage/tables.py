@@ -39,7 +39,7 @@ _listed: "WeakKeyDictionary[Index, tuple[object, list[NamedTable]]]" = WeakKeyDi
 def list_tables(index: "Index") -> Rows[NamedTable]:
     state = index.catalog.state(), extraction_state(index)
     known, tables = _listed.get(index, (None, list[NamedTable]()))
-    if known != state:
+    if known != state or any(table.extracted and not table.file.exists() for table in tables):
         stored, extracted = index.catalog.tables(), extracted_tables(index)
         # A name that the user chose is kept, even if a file of that name turns up later.
         named = [*zip(_names(stored, taken=set(extracted)), stored, strict=True), *extracted.items()]

@@ -33,6 +33,12 @@ def test_the_index_and_the_extracted_table_open_and_sync(index):
     assert_whole(index)
 
 
+def test_vectors_of_an_earlier_encoding_are_all_replaced_once(index):
+    report = sync(index)
+    assert report.embedded == report.chunks > 0
+    assert sync(index).embedded == 0
+
+
 def test_the_extracted_table_outlives_the_catalog(index):
     (index.storage / "catalog.sqlite").unlink()
     assert sync(index).added == 3

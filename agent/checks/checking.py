@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ...storage.shortening import clipped
 from ..records import Call, Source, written
 from .citations import attach, vouching_text
 from .figures import unverified_figures
@@ -142,5 +143,4 @@ def _numbered(sources: Sequence[Source], numbers: set[int]) -> list[Source]:
 
 
 def _excerpt(source: Source) -> Source:
-    text = " ".join(source.text.split()).lstrip("# ")
-    return replace(source, text=text if len(text) <= EXCERPT else text[:EXCERPT] + "…")
+    return replace(source, text=clipped(source.text.strip().lstrip("# "), EXCERPT))

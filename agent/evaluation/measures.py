@@ -106,7 +106,7 @@ def ndcg(question: Question, hits: Iterable[Hit]) -> float:
         return sum(each / log2(rank + 2) for rank, each in enumerate(gains[:NDCG_DEPTH]))
 
     ranked = dict.fromkeys(hit.path for hit in hits)
-    return gain([grades.get(path, 0) for path in ranked]) / gain(sorted(grades.values(), reverse=True))
+    return gain([grades.get(path, 0) for path in ranked]) / (gain(sorted(grades.values(), reverse=True)) or 1)
 
 
 def deep_enough(search: Callable[[int], Sequence[Hit]], *, budget: int = BUDGET) -> Sequence[Hit]:

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from ...storage.quoting import identifier
+from ...storage.shortening import clipped
 from ...storage.sql import run_sql
 from ...storage.tables import NamedTable, describe, find_table, list_tables
 
@@ -79,5 +80,4 @@ def _line(values: Sequence[object]) -> str:
 
 def _cell(value: object) -> str:
     text = "NULL" if value is None else f"{value:f}" if isinstance(value, Decimal) else str(value)
-    text = " ".join(text.split()).replace("|", "\\|")
-    return text if len(text) <= CELL_CHARACTERS else text[:CELL_CHARACTERS] + "…"
+    return clipped(text.replace("|", "\\|"), CELL_CHARACTERS)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...storage.progress import progress_bar
+from ...storage.shortening import some
 from ..agent_options import agent_options, open_agent
 from ..options import folder_options, json_option, open_index
 from ..terminal import plain, print_json, print_table
@@ -91,4 +92,4 @@ def _show(evaluation: "Evaluation") -> None:
 
 
 def _some(names: Sequence[str]) -> str:
-    return plain(", ".join(names[:NAMED])) + (f" and {len(names) - NAMED:,} more" if len(names) > NAMED else "")
+    return plain(some(names, NAMED))

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ...storage.shortening import some
 from ..options import folder_options, json_option, open_index
 from ..terminal import plain, print_json, print_table
 
@@ -31,8 +32,7 @@ def tables_command(name: str | None, as_json: bool, **options: Any) -> None:
         rows = ((t.name, t.origin, f"{t.rows:,}", ", ".join(c.name for c in t.columns)) for t in tables)
         print_table(["table", "from", "rows", "columns"], rows)
         if noted := [table.name for table in tables if table.notes]:
-            more = f" and {len(noted) - 5:,} more" if len(noted) > 5 else ""
-            hint = f"There are notes on {', '.join(noted[:5])}{more}. See them with: askdir tables DIR NAME"
+            hint = f"There are notes on {some(noted, 5)}. See them with: askdir tables DIR NAME"
             click.echo(plain(hint), err=True)
     else:
         click.echo("The folder holds no CSV file or workbook with a table.", err=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ...storage.quoting import literal
+from ...storage.shortening import clipped
 from . import dates, numbers
 from .readings import MISSING, Reading, stays_text
 
@@ -21,8 +22,7 @@ def kind(text: str) -> Kind:
 
 def shown(text: str, limit: int = 40) -> str:
     """A cell as an SQL string, short enough for a note."""
-    text = " ".join(text.split())
-    return literal(text if len(text) <= limit else text[:limit] + "…")
+    return literal(clipped(text, limit))
 
 
 def choose(names: Sequence[str], samples: Sequence[Sequence[str]], separator: str | None) -> list[Reading]:

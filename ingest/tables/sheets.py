@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...storage import Table, Unreadable
+from ...storage.shortening import clipped
 from ..readers import markdown
 from .layout import Region, Row, find_regions
 from .loading import load, read_csv
@@ -121,7 +122,7 @@ def _quoted(rows: list[Row]) -> str:
 
 def _listed(items: Iterable[str]) -> str:
     every = list(items)
-    listed = "; ".join(item if len(item) <= 300 else item[:300] + "…" for item in every[:LISTED])
+    listed = "; ".join(clipped(item, 300) for item in every[:LISTED])
     return listed + (f"; and {len(every) - LISTED:,} more" if len(every) > LISTED else "")
 
 

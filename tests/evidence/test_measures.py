@@ -41,6 +41,7 @@ def test_ndcg_ranks_files_once_and_counts_those_never_retrieved():
     assert scored(labels, map_hits("xxbba"))["ndcg"] == pytest.approx(expected)
     assert scored(labels, map_hits("0123456789abc"))["ndcg"] == 0
     assert scored(labels, [])["ndcg"] == 0
+    assert scored([Label("a", grade=0)], map_hits("a"))["ndcg"] == 0
 
 
 def map_hits(paths):

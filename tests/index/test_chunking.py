@@ -34,7 +34,7 @@ PIECES = [
 @given(st.lists(st.tuples(st.sampled_from(PIECES) | st.text(max_size=5), st.sampled_from([1, 1, 3, 90, 400]))))
 def test_chunks_give_the_page_back_and_fit_the_encoder(encoder, parts):
     text = "".join(piece * times for piece, times in parts)
-    chunks = chunk([Page(1, text)], encoder)
+    chunks = list(chunk([Page(1, text)], encoder))
     assert "".join(each.text for each in chunks) == (text if text.strip() else "")
     for each in chunks:
         assert each.text.strip()
@@ -52,14 +52,14 @@ def test_chunks_know_their_headings_across_pages(encoder):
 
 def test_table_rows_stay_whole_and_carry_their_header(encoder):
     rows = "".join(f"| Bolt no. {number}. Steel | 3 | 5 |\n" for number in range(100))
-    chunks = chunk([Page(None, f"| item | cost | price |\n| --- | --- | --- |\n{rows}")], encoder)
+    chunks = list(chunk([Page(None, f"| item | cost | price |\n| --- | --- | --- |\n{rows}")], encoder))
     assert len(chunks) > 3
     assert all(each.in_context.startswith("| item | cost | price |") for each in chunks)
     assert all(each.text.endswith("| 3 | 5 |\n") for each in chunks)
 
 
 def test_a_heading_of_1200_words_is_indexed(encoder):
-    chunks = chunk([Page(None, "# " + " ".join(f"w{number}" for number in range(1200)) + "\n\nbody")], encoder)
+    chunks = list(chunk([Page(None, "# " + " ".join(f"w{number}" for number in range(1200)) + "\n\nbody")], encoder))
     assert chunks[-1].text.endswith("body")
     assert any("w1199" in each.text for each in chunks)
     assert all(len(encoder.tokenizer.encode(each.in_context)) <= encoder.max_tokens for each in chunks)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from askdir.ingest import ingest, parsing, sync
+from askdir.ingest import ingest, parsing, sync, syncing, workers
 from askdir.storage import Index, Unreadable
 
 ROOT = Path(__file__).parents[2]
@@ -44,6 +44,29 @@ def test_two_ingests_take_turns_and_an_open_index_sees_their_work(folder):
     runs = [subprocess.Popen([ASKDIR, "ingest", index.folder, "--json"], stdout=subprocess.PIPE) for _ in range(2)]
     assert sorted(json.loads(run.communicate(timeout=200)[0])["embedded"] for run in runs) == [0, 61]
     assert index.search("puppy")[0].text.endswith("Dogs are welcome.")
+
+
+def test_cutting_a_large_file_ends_when_the_sync_does(folder, monkeypatch):
+    cutting, ended = threading.Event(), threading.Event()
+
+    def endless(pages, encoder):
+        if "small" in pages[0].text:
+            cutting.wait(60)
+            raise KeyboardInterrupt
+        try:
+            while not ended.wait(0.001):
+                cutting.set()
+                yield None
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(syncing, "chunk", endless)
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    with pytest.raises(KeyboardInterrupt):
+        ingest(folder({"a.txt": "A large file.", "b.txt": "A small file."}))
+    stopped = ended.wait(20)
+    ended.set()
+    assert stopped
 
 
 def test_a_hung_parser_costs_only_its_file(tmp_path, monkeypatch):

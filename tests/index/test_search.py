@@ -73,6 +73,8 @@ def test_only_indexed_paths_can_be_read_or_searched(index):
             index.read(path)
         with pytest.raises(AskdirError, match="No indexed file matches"):
             index.search("limit", path=path)
+        with pytest.raises(AskdirError, match="No indexed file matches"):
+            index.files(path)
 
 
 def test_the_retriever_gives_the_same_hits(index):
