@@ -58,7 +58,7 @@ class FastEncoder:
         self._sessions: dict[int, Any] = {}
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        # Time goes by the token, and over a third of them hardly move a passage's vector.
+        # Time goes by the token, and a search finds nearly as much without those that are left out here.
         return np.stack([self._run(condensed(text), threads=1) for text in texts])
 
     def encode_query(self, query: str) -> Vectors:
